@@ -1,0 +1,138 @@
+"""The `traitscope` command. Nothing heavy is imported until a command runs."""
+
+import argparse
+import importlib
+import logging
+import os
+import signal
+import sys
+import tempfile
+import traceback
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, get_origin
+
+from traitscope import __version__
+from traitscope.config import declared_settings, load_settings
+from traitscope.errors import TraitscopeError, brief, without_credentials
+from traitscope.workflows.request import Request
+
+
+@dataclass(frozen=True)
+class Command:
+    """`sections` are the settings whose flags it takes; `options` are keys of `_OPTIONS`."""
+
+    purpose: str
+    sections: tuple[str, ...]
+    options: tuple[str, ...] = ()
+
+
+COMMANDS = {
+    "score": Command(
+        "Score every post and user of a dump.",
+        ("input", "output", "slda"),
+        ("model", "topics", "only"),
+    ),
+    "ingest": Command("Turn a dump into the posts table.", ("input",)),
+    "fit-topics": Command(
+        "Fit SLDA and label the posts.", ("input", "output", "slda"), ("register",)
+    ),
+    "train": Command("Train DEN on labelled users.", ("input", "train"), ("register",)),
+}
+
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "model": {
+        "metavar": "REF",
+        "help": "A DEN model: a folder or models:/name@alias. Default: the starter model.",
+    },
+    "topics": {
+        "metavar": "REF",
+        "help": "An SLDA model: a folder or models:/name@alias. Default: fit one on the input.",
+    },
+    "only": {"choices": ["pen", "den"], "help": "Run one of the two models."},
+    "register": {"metavar": "NAME", "help": "Register the model in MLflow under this name."},
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
+    arguments = vars(_parser().parse_args(argv))
+    _log_to_terminal()
+    try:
+        request = _request(arguments)
+        workflow = f"traitscope.workflows.{request.command.replace('-', '_')}"
+        importlib.import_module(workflow).run(request)
+    except KeyboardInterrupt:
+        return _fail("Interrupted.", 128 + signal.SIGINT)
+    except TraitscopeError as error:
+        return _fail(str(error))
+    except Exception as error:
+        return _fail(f"{type(error).__name__}: {brief(error)}\nDetails: {_save_traceback()}")
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="traitscope",
+        description="Score the personality language of every user in a social-media dump.",
+    )
+    parser.add_argument("--version", action="version", version=f"traitscope {__version__}")
+    subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, command in COMMANDS.items():
+        sub = subparsers.add_parser(
+            name, help=command.purpose, description=command.purpose, allow_abbrev=False
+        )
+        sub.add_argument("inputs", nargs="+", metavar="INPUT", help="A file, folder or glob.")
+        sub.add_argument("--out", required=True, metavar="DIR", help="The folder for the results.")
+        for option in command.options:
+            sub.add_argument(f"--{option}", **_OPTIONS[option])
+        sub.add_argument("--config", metavar="FILE", help="A TOML file of settings, or `paper`.")
+        sub.add_argument(
+            "--set", action="append", default=[], metavar="KEY=VALUE", help="Change one setting."
+        )
+        for section in command.sections:
+            _add_setting_flags(sub, section)
+    return parser
+
+
+def _add_setting_flags(parser: argparse.ArgumentParser, section: str) -> None:
+    group = parser.add_argument_group(f"{section} settings")
+    for key, field in declared_settings().items():
+        extra: Any = field.json_schema_extra
+        if not (key.startswith(f"{section}.") and extra["flag"]):
+            continue
+        how: dict[str, Any] = {"metavar": key.partition(".")[2].upper()}
+        if field.annotation is bool:
+            how = {"action": "store_true"}
+        elif get_origin(field.annotation) in (list, tuple):
+            how["action"] = "append"
+        text = (field.description or "").replace("%", "%%")
+        group.add_argument(extra["flag"], dest=key, default=argparse.SUPPRESS, help=text, **how)
+
+
+def _request(arguments: dict[str, Any]) -> Request:
+    flags = {key: arguments.pop(key) for key in list(arguments) if "." in key}
+    settings = load_settings(arguments.pop("config"), arguments.pop("set"), flags)
+    return Request(settings=settings, **arguments)
+
+
+def _log_to_terminal() -> None:
+    logger = logging.getLogger("traitscope")
+    logger.handlers = [logging.StreamHandler()]
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    # These print a failed job's stack traces, which `main` has dealt with.
+    for name in ("py4j", "DataFrameQueryContextLogger", "SQLQueryContextLogger"):
+        logging.getLogger(name).disabled = True
+
+
+def _fail(message: str, status: int = 1) -> int:
+    print(f"traitscope: {without_credentials(message)}", file=sys.stderr)
+    return status
+
+
+def _save_traceback() -> str:
+    descriptor, path = tempfile.mkstemp(prefix="traitscope-", suffix=".log")
+    with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+        file.write(without_credentials(traceback.format_exc()))
+    return path

@@ -1,0 +1,1 @@
+"""The Dual Enhanced Network: graphs, network and training."""

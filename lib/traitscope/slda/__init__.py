@@ -1,0 +1,1 @@
+"""The seed-guided topic model, on NumPy and numba."""

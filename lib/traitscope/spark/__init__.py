@@ -1,0 +1,1 @@
+"""The session, and each stage as Spark runs it."""

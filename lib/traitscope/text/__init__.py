@@ -1,0 +1,1 @@
+"""Cleaning, tokens, label masking and dictionaries."""

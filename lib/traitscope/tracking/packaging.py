@@ -1,0 +1,80 @@
+"""Saved models as MLflow models: their signatures, requirements and `predict`."""
+
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import mlflow
+import pandas as pd
+from mlflow.models import ModelSignature
+from mlflow.types.schema import Array, ColSpec, DataType, Schema
+
+from traitscope.artifact import read_description
+
+_SHARED_REQUIREMENTS = ["traitscope", "mlflow", "numpy", "pandas", "pyarrow", "safetensors"]
+
+
+class _DenPredictor:
+    """Takes one row for each user, so that no batch can split a user."""
+
+    requirements = ("torch", "torch-geometric", "transformers")
+
+    def __init__(self, folder: Path) -> None:
+        from traitscope.den.model import DenModel
+
+        self.model = DenModel.load(folder)
+
+    def signature(self) -> ModelSignature:
+        scores = [ColSpec(DataType.double, trait, required=False) for trait in self.model.traits]
+        return ModelSignature(
+            Schema([ColSpec(Array(DataType.string), "posts")]),
+            Schema([ColSpec(DataType.string, "status"), *scores]),
+        )
+
+    def predict(self, users: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        scores = self.model.score_users([list(posts) for posts in users["posts"]])
+        return scores.set_index(users.index)
+
+
+class _SldaPredictor:
+    """Takes one row for each post."""
+
+    requirements = ("lemminflect", "nltk", "numba", "symspellpy")
+
+    def __init__(self, folder: Path) -> None:
+        from traitscope.slda.model import SldaModel
+
+        self.model = SldaModel.load(folder)
+
+    def signature(self) -> ModelSignature:
+        shares = [ColSpec(DataType.double, name, False) for name in self.model.share_columns]
+        return ModelSignature(
+            Schema([ColSpec(DataType.string, "text")]),
+            Schema([*shares, ColSpec(DataType.string, self.model.label_column, False)]),
+        )
+
+    def predict(self, posts: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        return self.model.score_texts(list(posts["text"])).set_index(posts.index)
+
+
+def _load_pyfunc(data_path: str) -> _DenPredictor | _SldaPredictor:
+    """MLflow calls this by name."""
+    folder = Path(data_path)
+    is_den = read_description(folder)["kind"] == "den"
+    return _DenPredictor(folder) if is_den else _SldaPredictor(folder)
+
+
+def log_model(folder: Path, run_id: str) -> str:
+    """Log the model saved in `folder` to a run, and return its URI."""
+    predictor = _load_pyfunc(str(folder))
+    packages = [*_SHARED_REQUIREMENTS, *predictor.requirements]
+    with mlflow.start_run(run_id):
+        logged = mlflow.pyfunc.log_model(
+            name=read_description(folder)["kind"],
+            loader_module=__name__,
+            data_path=str(folder),
+            signature=predictor.signature(),
+            # A local label, as in torch's 2.13.0+cpu, is not on any public index.
+            pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in packages],
+        )
+    return str(logged.model_uri)

@@ -1,0 +1,86 @@
+"""From a reference to a model to one fixed version of it, on the driver's disk."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import mlflow
+from mlflow.exceptions import MlflowException
+
+from traitscope.artifact import DESCRIPTION, fingerprint, read_description
+from traitscope.errors import TraitscopeError, brief
+from traitscope.manifest import read_manifest
+from traitscope.storage import Location
+from traitscope.tracking.store import connect
+
+
+@dataclass(frozen=True)
+class ResolvedModel:
+    """`version` is `models:/name/3` for a registered model, else a hash of its files."""
+
+    folder: Path
+    reference: str
+    version: str
+
+    @classmethod
+    def of_folder(cls, folder: Path, reference: str) -> "ResolvedModel":
+        return cls(folder, reference, fingerprint(folder))
+
+
+def resolve_model(reference: str, kind: str, scratch: Path) -> ResolvedModel:
+    """Fetch the model of `kind` (`den` or `slda`) that a folder or an MLflow URI holds."""
+    target = scratch / kind
+    if reference.startswith(("models:/", "runs:/")):
+        uri = _download(reference, target)
+        model = ResolvedModel(_saved_model_in(Location.of(target), kind, target), reference, uri)
+    else:
+        source = Location.of(reference)
+        model = ResolvedModel.of_folder(_saved_model_in(source, kind, target), str(source))
+    found = read_description(model.folder)["kind"]
+    if found != kind:
+        raise TraitscopeError(
+            f"{model.reference} is a {found.upper()} model, where {kind.upper()} is needed. "
+            "--model takes what `train` made, and --topics what `fit-topics` made."
+        )
+    return model
+
+
+def _download(reference: str, target: Path) -> str:
+    """Download by version number, so that an alias that moves meanwhile changes nothing."""
+    try:
+        client = connect()
+        path = reference.removeprefix("models:/")
+        uri = reference
+        if "@" in path:
+            name, _, alias = path.rpartition("@")
+            uri = f"models:/{name}/{client.get_model_version_by_alias(name, alias).version}"
+        elif path.endswith("/latest"):
+            name = path.removesuffix("/latest")
+            versions = client.get_registered_model(name).latest_versions
+            uri = f"models:/{name}/{max((int(each.version) for each in versions), default=1)}"
+        target.mkdir(parents=True)
+        mlflow.artifacts.download_artifacts(uri, dst_path=str(target))
+    except MlflowException as error:
+        raise TraitscopeError(
+            f"Cannot fetch {reference}: {brief(error)}\n"
+            f"The store is {Location(mlflow.get_tracking_uri())}; MLFLOW_TRACKING_URI sets another."
+        ) from None
+    return uri
+
+
+def _saved_model_in(source: Location, kind: str, target: Path) -> Path:
+    """`source` is a saved model, a command's output folder or an MLflow model."""
+    manifest = read_manifest(source)
+    if manifest and "folder" in manifest["models"].get(kind, {}):
+        source = source / manifest["models"][kind]["folder"]
+    elif source.is_local and (packaged := list(Path(source.address).glob("MLmodel"))):
+        data = mlflow.models.Model.load(str(packaged[0])).flavors["python_function"].get("data", "")
+        source = Location.of(packaged[0].parent / data)
+    if not (source / DESCRIPTION).exists():
+        raise TraitscopeError(
+            f"{source} holds no {kind.upper()} model. Give the --out folder of "
+            f"`{'train' if kind == 'den' else 'fit-topics'}`, or a URI like models:/name@champion."
+        )
+    if source.is_local:
+        return Path(source.address)
+    source.copy_to(Location.of(target))
+    return target

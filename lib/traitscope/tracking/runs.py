@@ -1,0 +1,104 @@
+"""A command's MLflow run. A store that fails costs the log, never the results."""
+
+import logging
+import os
+import re
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import mlflow
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param
+
+from traitscope import __version__
+from traitscope.errors import TraitscopeError, brief
+from traitscope.tracking.packaging import log_model
+from traitscope.tracking.settings import TrackingSettings
+from traitscope.tracking.store import connect
+
+log = logging.getLogger(__name__)
+
+
+class Tracker:
+    """Logs to one run. `unlogged` lists what the store did not take."""
+
+    def __init__(self) -> None:
+        self.run_id: str | None = None
+        self.unlogged: list[str] = []
+        self._failure: str | None = None
+
+    def start(self, command: str, settings: TrackingSettings, params: Mapping[str, Any]) -> None:
+        with self._trying("settings"):
+            client = connect()
+            name = settings.experiment or os.environ.get("MLFLOW_EXPERIMENT_NAME", "traitscope")
+            experiment = mlflow.set_experiment(name)
+            tags = {"traitscope.command": command, "traitscope.version": __version__}
+            run = client.create_run(experiment.experiment_id, tags=tags, run_name=command)
+            self.run_id = run.info.run_id
+        self.log_params(params)
+
+    def require_store(self) -> None:
+        """For work whose point is the registry."""
+        if self._failure:
+            raise TraitscopeError(
+                f"MLflow's store cannot be used: {self._failure}\nCheck MLFLOW_TRACKING_URI."
+            )
+
+    def log_params(self, params: Mapping[str, Any]) -> None:
+        self._send("settings", params=[Param(_key(k), str(v)) for k, v in params.items()])
+
+    def log_metrics(self, metrics: Mapping[str, float]) -> None:
+        self.log_history([metrics])
+
+    def log_history(self, steps: Sequence[Mapping[str, float]]) -> None:
+        """Log metrics that have a value for each round or epoch."""
+        now = int(time.time() * 1000)
+        metrics = [
+            Metric(_key(name), float(value), now, step)
+            for step, values in enumerate(steps)
+            for name, value in values.items()
+        ]
+        self._send("metrics", metrics=metrics)
+
+    def log_text(self, name: str, text: str) -> None:
+        with self._trying(name):
+            if self.run_id:
+                MlflowClient().log_text(self.run_id, text, name)
+
+    def log_model(self, folder: Path, register_as: str | None) -> str | None:
+        """Log a saved model. If it is to be registered, return its `models:/name/version`."""
+        with self._trying("the model"):
+            if self.run_id and not self._failure:
+                uri = log_model(folder, self.run_id)
+                if register_as:
+                    version = mlflow.register_model(uri, register_as).version
+                    return f"models:/{register_as}/{version}"
+        return None
+
+    def end(self, *, succeeded: bool) -> None:
+        with self._trying("the end of the run"):
+            if self.run_id:
+                MlflowClient().set_terminated(self.run_id, "FINISHED" if succeeded else "FAILED")
+
+    def _send(self, what: str, **batch: Any) -> None:
+        with self._trying(what):
+            if self.run_id and not self._failure:
+                MlflowClient().log_batch(self.run_id, **batch)
+
+    @contextmanager
+    def _trying(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # Each kind of store raises errors of its own.
+            if not self._failure:
+                self._failure = brief(error)
+                log.warning("MLflow failed, and the job goes on without it: %s", self._failure)
+        if self._failure and what not in self.unlogged:
+            self.unlogged.append(what)
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[^\w./ -]", "_", name)

@@ -1,0 +1,18 @@
+"""What a user asks of a command."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from traitscope.config import Settings
+
+
+@dataclass(frozen=True)
+class Request:
+    command: str
+    inputs: list[str]
+    out: str
+    settings: Settings = field(default_factory=Settings)
+    model: str | None = None
+    topics: str | None = None
+    only: Literal["pen", "den"] | None = None
+    register: str | None = None

@@ -1,0 +1,162 @@
+"""What every command does around its own stages: lease, Spark, MLflow, manifest, summary."""
+
+import logging
+import platform
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pyspark.sql import SparkSession
+
+from traitscope import __version__
+from traitscope.config import flatten, recorded_settings
+from traitscope.errors import TraitscopeError
+from traitscope.output import Output
+from traitscope.report.summary import summary
+from traitscope.schema import Counts
+from traitscope.spark.progress import showing_progress
+from traitscope.spark.session import raised_on_executor, spark_session
+from traitscope.storage import Location
+from traitscope.tracking.registry import ResolvedModel, resolve_model
+from traitscope.tracking.runs import Tracker
+from traitscope.workflows.request import Request
+
+log = logging.getLogger(__name__)
+
+
+class Run:
+    """One command, from its request to its committed output.
+
+    Stages fill `facts` (sections of the manifest), `metrics` (for the manifest and MLflow) and
+    `notes` (lines of the summary).
+    """
+
+    def __init__(self, request: Request, output: Output, resources: ExitStack) -> None:
+        self.request = request
+        self.settings = request.settings
+        self.output = output
+        self.tracker = Tracker()
+        # A folder on the driver's disk, gone after the run.
+        self.scratch = Path(resources.enter_context(tempfile.TemporaryDirectory("-traitscope")))
+        self.counts = Counts(0, 0, {})
+        self.models: dict[str, dict[str, Any]] = {}
+        self.facts: dict[str, Any] = {}
+        self.metrics: dict[str, float] = {}
+        self.notes: list[str] = []
+        self._seconds: dict[str, float] = {}
+        self._started = time.monotonic()
+        self._resources = resources
+
+    @cached_property
+    def spark(self) -> SparkSession:
+        """Started on first use, so that what can be checked without it fails at once."""
+        log.info("Starting Spark")
+        started = time.monotonic()
+        command, settings = self.request.command, self.settings
+        with ThreadPoolExecutor(1) as background:
+            params = dict(flatten(recorded_settings(settings)))
+            background.submit(self.tracker.start, command, settings.tracking, params)
+            session = spark_session(settings.spark, self.scratch / "spark.log")
+            spark = self._resources.enter_context(session)
+        if self.request.register:
+            self.tracker.require_store()
+        self._seconds["start"] = time.monotonic() - started
+        return spark
+
+    @contextmanager
+    def stage(self, name: str, doing: str) -> Iterator[None]:
+        """Announce, watch and time a stage."""
+        spark = self.spark
+        log.info(doing)
+        started = time.monotonic()
+        with showing_progress(spark):
+            yield
+        self._seconds[name] = self._seconds.get(name, 0) + time.monotonic() - started
+
+    def use_model(self, kind: str, reference: str) -> ResolvedModel:
+        """Resolve a reference to one version, and record that in the manifest."""
+        model = resolve_model(reference, kind, self.scratch / "fetched")
+        self.models[kind] = {"reference": model.reference, "version": model.version}
+        return model
+
+    def publish_model(self, kind: str, saved: Path) -> ResolvedModel:
+        """Put a new model in the output and in MLflow, and register it if that was asked for."""
+        folder = self.output.add_model(kind, saved)
+        model = ResolvedModel.of_folder(saved, str(self.output.folder))
+        self.models[kind] = {
+            "reference": model.reference,
+            "version": model.version,
+            "folder": folder,
+        }
+        if registered := self.tracker.log_model(saved, self.request.register):
+            self.models[kind]["registered"] = registered
+            self.notes.append(f"Registered as {registered}.")
+        return model
+
+    def manifest(self) -> dict[str, Any]:
+        """What is known of the run so far."""
+        seconds = {**self._seconds, "total": time.monotonic() - self._started}
+        return {
+            "version": __version__,
+            "finished_at": datetime.now(UTC).isoformat(timespec="seconds"),
+            "counts": asdict(self.counts),
+            **self.facts,
+            "models": self.models,
+            "metrics": self.metrics,
+            "notes": self.notes,
+            "settings": recorded_settings(self.settings),
+            "seconds": {name: round(value, 2) for name, value in seconds.items()},
+            "environment": {"machine": platform.machine(), "spark": self.spark.version},
+            "mlflow": {"run_id": self.tracker.run_id, "unlogged": self.tracker.unlogged},
+        }
+
+    def _commit(self) -> None:
+        self.tracker.log_params({f"{k}.version": v["version"] for k, v in self.models.items()})
+        self.tracker.log_metrics(
+            {
+                "counts.read": self.counts.read,
+                "counts.kept": self.counts.kept,
+                **{f"counts.dropped.{why}": n for why, n in self.counts.dropped.items()},
+                **{f"seconds.{stage}": value for stage, value in self._seconds.items()},
+                **self.metrics,
+            }
+        )
+        manifest = self.manifest()
+        self.output.commit(manifest)
+        print(summary(manifest, self.output.folder))
+        if self.request.register and not any("registered" in m for m in self.models.values()):
+            raise TraitscopeError(f"The model is in {self.output.folder}, but is not registered.")
+
+
+@contextmanager
+def running(request: Request) -> Iterator[Run]:
+    """Commit the run's output if the block succeeds, and leave the last good one if not."""
+    folder = Location.of(request.out)
+    _refuse_input_in_output(request.inputs, folder)
+    with Output(folder, request.command) as output, ExitStack() as resources:
+        run = Run(request, output, resources)
+        try:
+            yield run
+            run._commit()
+        except BaseException as error:
+            run.tracker.end(succeeded=False)
+            if ours := raised_on_executor(error):
+                raise ours from None
+            raise
+        run.tracker.end(succeeded=True)
+
+
+def _refuse_input_in_output(inputs: list[str], folder: Location) -> None:
+    for source in map(Location.of, inputs):
+        if source.real().is_within(folder.real()):
+            raise TraitscopeError(
+                f"The input {source} lies in the output folder, whose results would be replaced. "
+                "Choose another --out."
+            )
