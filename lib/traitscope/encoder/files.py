@@ -1,0 +1,51 @@
+"""Finds an encoder's files, and downloads them the first time."""
+
+from pathlib import Path
+
+from traitscope.errors import TraitscopeError, brief
+
+CONFIG = "config.json"
+WEIGHTS = "model.safetensors"
+TOKENIZER = "tokenizer.json"
+_FILES = [CONFIG, WEIGHTS, "tokenizer*.json", "vocab.*", "merges.txt", "sentencepiece.bpe.model"]
+
+
+def fetch_encoder(name: str, revision: str = "") -> Path:
+    """The folder that `name` is, or the hub's model of that name. A cached one needs no network."""
+    folder = Path(name).expanduser()
+    if not folder.is_dir():
+        folder = _from_cache(name, revision) or _download(name, revision)
+    if not _is_whole(folder):
+        raise TraitscopeError(
+            f"The encoder {name} lacks {CONFIG}, {WEIGHTS} or its tokenizer. "
+            "Give a folder written by `save_pretrained` of transformers."
+        )
+    return folder
+
+
+def _is_whole(folder: Path) -> bool:
+    has_tokenizer = (folder / TOKENIZER).exists() or any(folder.glob("vocab.*"))
+    return has_tokenizer and (folder / CONFIG).exists() and (folder / WEIGHTS).exists()
+
+
+def _from_cache(name: str, revision: str) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    try:
+        weights = try_to_load_from_cache(name, WEIGHTS, revision=revision or None)
+    except ValueError:
+        raise TraitscopeError(f"The encoder {name} is no folder, and no name on the hub.") from None
+    is_cached = isinstance(weights, str) and _is_whole(Path(weights).parent)
+    return Path(weights).parent if is_cached else None
+
+
+def _download(name: str, revision: str) -> Path:
+    from huggingface_hub import snapshot_download
+
+    try:
+        return Path(snapshot_download(name, revision=revision or None, allow_patterns=_FILES))
+    except Exception as error:  # The hub's client and its transport each raise their own.
+        raise TraitscopeError(
+            f"Cannot download the encoder {name}: {brief(error)}\n"
+            f"Without a network, run `hf download {name}` elsewhere and copy the cache (HF_HOME)."
+        ) from None

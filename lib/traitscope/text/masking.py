@@ -1,0 +1,44 @@
+"""Takes the names of personality types out of text, since they give the label away."""
+
+from typing import Literal
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from traitscope.text.words import remove_links_and_mentions
+
+Masking = Literal["strict", "paper", "none"]
+
+_TYPE = "(?i:[ei][ns][tf][jp])"
+_PLURAL = "(?:['’]?[sS])?"
+_GIVEAWAYS = [
+    # A code with any ending (INFJs, infp-ish), or inside a word that cannot be an ordinary one.
+    rf"\b{_TYPE}(?:[\w'’-]*\w)?",
+    r"[\pL\d_]*(?:[EIx][NSx][TFx][JP]|(?i:[ei][ns][tf]j|[ei]nfp))[\pL\d_]*",
+    # Codes with wildcards (xNTP, E_TJ, INF*), and three letters of a code.
+    rf"\b(?:(?i:[eix][nsx*?_][tfx*?_][jpx]|_?[ns][tf][jp]|[ei]nf)|[EI][NS][TF]_?){_PLURAL}\b",
+    # Temperaments. In lower case the others are everyday abbreviations.
+    rf"\b(?:[NS][TFJP]|[TF][JP]|(?i:nt|nf|sj)){_PLURAL}\b",
+    # Functions: stacked (NiTe), alone, or with their place in the stack (Fe-dom).
+    r"\b(?:[NSTF][ie]){2,4}\b",
+    r"(?i:\b[nstf][ie](?:[ -]?(?:dom(?:inant)?|aux(?:iliary)?)s?|['’]s)?\b)",
+]
+# Matched first and written back, as RE2 can look neither behind nor ahead.
+_INNOCENT = (
+    r"(?i:\bsanta fe\b|\b(?:sci|wi|hi|lo)[ -]fi\b|\bper se\b|\bne['’]er\b|\w['’]nt\b"
+    r"|\b(?:[nstf][ie]|nt|nf)[à-öø-ÿ]|[à-öø-ÿ](?:[nstf][ie]|nt|nf)\b)"
+)
+_PATTERNS = {"paper": rf"()\b{_TYPE}\b", "strict": "|".join([f"({_INNOCENT})", *_GIVEAWAYS])}
+
+
+def mask_types(texts: pa.Array, masking: Masking) -> pa.Array:
+    """`paper` removes the 16 MBTI codes; `strict` also their variants and the jargon for them."""
+    if masking == "none":
+        return texts
+    return pc.replace_substring_regex(texts, _PATTERNS[masking], r"\1")
+
+
+def clean_for_den(texts: pa.Array, masking: Masking) -> pa.Array:
+    """Natural text, without links, mentions and type labels."""
+    masked = mask_types(remove_links_and_mentions(texts), masking)
+    return pc.utf8_trim_whitespace(pc.replace_substring_regex(masked, r"[\s\pZ]+", " "))
