@@ -1,0 +1,103 @@
+"""The research corpora, each a table with ways of its own."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+import pyarrow as pa
+
+from traitscope.sources.labels import LabelColumn
+from traitscope.sources.markup import from_markdown, unescape
+from traitscope.sources.records import Item, Post, identified
+from traitscope.sources.reddit import Reddit, Thing
+from traitscope.sources.settings import InputSettings
+from traitscope.sources.table import Row, Table
+
+
+class KaggleMbti(Table):
+    """One user in each row, known only by the row's number."""
+
+    name = "kaggle-mbti"
+    # What tells this file's users from another's.
+    prefix = ""
+    # Rows are numbered as they are read, so the file is never split.
+    rows_read = 0
+
+    def user_of(self, row: Row) -> str:
+        if "user_id" in self.roles:
+            return super().user_of(row)
+        return f"{self.prefix}{self.rows_read}"
+
+    def posts(self, row: Row, user_id: str) -> Iterator[Item]:
+        joined = row[self.roles["text"]].strip()
+        if len(joined) > 1 and joined[0] == joined[-1] == "'":
+            joined = joined[1:-1]
+        for number, text in enumerate(joined.split("|||")):
+            post_id = "" if "user_id" in self.roles else f"{user_id}-{number}"
+            yield identified(Post(self.platform, "post", post_id, user_id, None, text.strip()))
+
+
+class Essays(Table):
+    name = "essays"
+
+
+class MyPersonality(Table):
+    name = "mypersonality"
+    encoding = "cp1252"
+
+    def __init__(
+        self, roles: dict[str, int], labels: list[LabelColumn], settings: InputSettings
+    ) -> None:
+        super().__init__(roles, labels, settings)
+        self.date_order = settings.date_order or "month-first"
+
+
+class Sentiment140(Table):
+    """Its first column is sentiment, which is no label of the user."""
+
+    name = "sentiment140"
+    encoding = "iso8859-1"
+    HEADER = ("polarity", "id", "date", "query", "user", "text")
+
+    def __init__(
+        self, roles: dict[str, int], labels: list[LabelColumn], settings: InputSettings
+    ) -> None:
+        super().__init__(roles, labels, settings)
+        self.platform = "twitter"
+
+    @staticmethod
+    def recognises(row: Row) -> bool:
+        start = r"[024],\d+,\w{3} \w{3} \d\d \d\d:\d\d:\d\d [A-Z]+ \d{4}"
+        return len(row) >= 6 and bool(re.fullmatch(start, ",".join(c.strip() for c in row[:3])))
+
+    def posts(self, row: Row, user_id: str) -> Iterable[Item]:
+        is_retweet = row[self.roles["text"]].startswith("RT @")
+        return ("retweet",) if is_retweet else super().posts(row, user_id)
+
+    def plain_text(self, texts: pa.Array) -> pa.Array:
+        return unescape(texts)
+
+
+class Pandora(Table):
+    """PANDORA's comments, and any other table with Reddit's own columns."""
+
+    name = "pandora"
+
+    def __init__(
+        self, roles: dict[str, int], labels: list[LabelColumn], settings: InputSettings
+    ) -> None:
+        super().__init__(roles, labels, settings)
+        self.platform = "reddit"
+        self._reddit = Reddit(settings)
+
+    def posts(self, row: Row, user_id: str) -> Iterable[Item]:
+        cell = self.cell
+        thing = Thing(
+            cell(row, "post_id"), user_id, cell(row, "created_at"), cell(row, "community")
+        )
+        thing.title, thing.selftext = cell(row, "title"), cell(row, "selftext")
+        if thing.title is None:
+            thing.body = cell(row, "text") or ""
+        return self._reddit.read(thing)
+
+    def plain_text(self, texts: pa.Array) -> pa.Array:
+        return from_markdown(texts)

@@ -1,0 +1,94 @@
+"""Dates as dumps spell them, to microseconds since 1970. A time without a zone is UTC."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+
+from dateutil import parser, tz
+
+from traitscope.sources.records import Damaged, Refused
+
+MISSING = frozenset(("", "-", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "\\n", "<na>"))
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_MONTHS = {
+    name: f"{number:02}"
+    for number, name in enumerate(re.findall("...", "JanFebMarAprMayJunJulAugSepOctNovDec"), 1)
+}
+_ZONES = {
+    **dict.fromkeys(("UTC", "GMT", "Z"), "+0000"),
+    "PST": "-0800", "PDT": "-0700", "MST": "-0700", "MDT": "-0600", "CST": "-0600",
+    "CDT": "-0500", "EST": "-0500", "EDT": "-0400", "CET": "+0100", "CEST": "+0200",
+}
+TWITTER_DATE = re.compile(r"\w{3} (\w{3}) (\d\d) (\d\d:\d\d:\d\d) (\S+) (\d{4})")
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+_DAY_AND_MONTH = re.compile(r"(\d\d?)[/.-] ?(\d\d?)[/.-] ?(?:\d{4}|\d\d)\b")
+_WHOLE_DATE = re.compile(r"\d{4}[/.-]\d\d?[/.-]\d|(?=.*[A-Za-z]{3})(?=.*\b\d\d?\D).*\d{4}")
+_UNREADABLE = "the date is not ISO, epoch seconds or milliseconds, or another known spelling"
+
+
+def timestamp(value: str | int | float | None, order: str = "") -> int | None:
+    """`order` says how to read 01/02/2024: `day-first` or `month-first`."""
+    if value is None:
+        return None
+    if not isinstance(value, str):
+        return _from_epoch(value)
+    text = value.strip()
+    if len(text) != len("20240131") and _NUMBER.fullmatch(text):
+        return _from_epoch(float(text))
+    if found := TWITTER_DATE.fullmatch(text):
+        month, day, time, zone, year = found.groups()
+        text = f"{year}-{_MONTHS.get(month)}-{day} {time}{_ZONES.get(zone, zone)}"
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        if text.lower() in MISSING:
+            return None
+        moment = _spelt_out(text, order)
+    if not 1900 <= moment.year < 2200:
+        raise Damaged(_UNREADABLE)
+    return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _MICROSECOND
+
+
+def _from_epoch(number: float) -> int | None:
+    """From 1973 to 2128 the size tells seconds, milli-, micro- and nanoseconds apart."""
+    if 1e8 <= number < 5e9:
+        return round(number * 1_000_000)
+    for unit in (1e3, 1e6, 1e9):
+        if 1e8 <= number / unit < 5e9:
+            return round(number * (1e6 / unit))
+    if number == 0:
+        return None
+    raise Damaged(_UNREADABLE)
+
+
+@lru_cache(4096)
+def _spelt_out(text: str, order: str) -> datetime:
+    day = None
+    if found := _DAY_AND_MONTH.match(text):
+        first, second = int(found[1]), int(found[2])
+        if not order and first != second and max(first, second) <= 12:
+            raise Refused(
+                f"the date {found[0]} is ambiguous. "
+                "Give --date-order day-first or --date-order month-first"
+            )
+        day = first if order == "day-first" or (not order and first > 12) else second
+    elif len(text) > 80 or not _WHOLE_DATE.match(text):
+        raise Damaged(_UNREADABLE)
+    # dateutil would take GMT+1 for an hour behind, as POSIX does.
+    text = re.sub(r"(?:UTC|GMT)(?=[+-])| \(.*\)$", "", text[:80])
+    try:
+        moment = parser.parse(text, dayfirst=bool(found and day == int(found[1])), tzinfos=_zone)
+        moment.utcoffset()
+    except (ValueError, OverflowError, KeyError):
+        raise Damaged(_UNREADABLE) from None
+    if day not in (None, moment.day):
+        raise Damaged(f"the date is not {order or 'valid'}")
+    return moment
+
+
+def _zone(name: str | None, offset: int | None) -> tz.tzoffset | None:
+    if offset is None and name:
+        offset = int(_ZONES[name]) * 36
+    return None if offset is None else tz.tzoffset(name, offset)

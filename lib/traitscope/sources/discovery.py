@@ -1,0 +1,105 @@
+"""From the inputs that a user names to the files that they stand for."""
+
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from traitscope.errors import TraitscopeError
+from traitscope.manifest import live_files, read_manifest
+from traitscope.output import WORK
+from traitscope.sources.files import InputFile
+from traitscope.sources.twitter_archive import TWEETS_FILE
+from traitscope.storage import Location
+
+# Hidden files, and what Spark, MLflow and desktops leave beside the data.
+_IGNORED = re.compile(
+    rf"\..*|{WORK}|_SUCCESS|_temporary|_(?:common_)?metadata|__MACOSX|mlruns|mlartifacts"
+    r"|mlflow\.db.*|Thumbs\.db|desktop\.ini"
+)
+_WILDCARD = re.compile(r"[*?\[]")
+
+
+def find_files(inputs: list[str]) -> dict[InputFile, bool]:
+    """Each file once, in order of name, and whether the user named that very file."""
+    found: dict[InputFile, bool] = {}
+    first_seen: dict[tuple[Location, str], InputFile] = {}
+    for given in map(Location.of, inputs):
+        places = [given] if given.exists() else _matches(given)
+        if not places:
+            raise TraitscopeError(f"There is no file or folder {given}.")
+        for file in _only_tweets_of_archives([f for at in places for f in _files_at(at)]):
+            is_named = file.location == given and not file.member
+            file = first_seen.setdefault((file.location.real(), file.member), file)
+            found[file] = found.get(file, False) or is_named
+    return dict(sorted(found.items()))
+
+
+def _matches(pattern: Location) -> list[Location]:
+    if not _WILDCARD.search(pattern.address) or pattern.parent == pattern:
+        return [pattern] if pattern.exists() else []
+    folders = [folder for folder in _matches(pattern.parent) if folder.is_folder()]
+    if pattern.name == "**":
+        return [below for folder in folders for below in _folders_from(folder, set())]
+    return [
+        at for folder in folders for at in _visible(folder) if fnmatchcase(at.name, pattern.name)
+    ]
+
+
+def _visible(folder: Location) -> list[Location]:
+    """What a folder holds, but for ignored files and the output of other runs."""
+    children = (child for child in folder.children() if not _IGNORED.fullmatch(child.name))
+    return [child for child in children if not (child.is_folder() and _is_output(child))]
+
+
+def _is_output(folder: Location) -> bool:
+    return (folder / WORK).exists() or read_manifest(folder) is not None
+
+
+def _folders_from(folder: Location, seen: set[Location]) -> Iterator[Location]:
+    if folder.real() not in seen:
+        seen.add(folder.real())
+        yield folder
+        for child in _visible(folder):
+            if child.is_folder():
+                yield from _folders_from(child, seen)
+
+
+def _files_at(place: Location) -> list[InputFile]:
+    if not place.is_folder():
+        places = [place]
+    elif manifest := read_manifest(place):
+        places = [*live_files(place, manifest, "posts"), *live_files(place, manifest, "labels")]
+    elif manifest := read_manifest(place.parent):
+        places = live_files(place.parent, manifest, place.name) or _files_below(place)
+    else:
+        places = _files_below(place)
+    return [file for at in places for file in _unzipped(InputFile(at, at.info().size or 0))]
+
+
+def _files_below(top: Location) -> list[Location]:
+    return [
+        at for folder in _folders_from(top, set()) for at in _visible(folder) if not at.is_folder()
+    ]
+
+
+def _unzipped(file: InputFile) -> list[InputFile]:
+    members = file.members()
+    if members is None or _is_office_file(members):
+        return [file]
+    return [each for each in members if not any(map(_IGNORED.fullmatch, each.member.split("/")))]
+
+
+def _is_office_file(members: list[InputFile]) -> bool:
+    return any(each.member in ("[Content_Types].xml", "mimetype") for each in members)
+
+
+def _only_tweets_of_archives(files: list[InputFile]) -> list[InputFile]:
+    """Of a Twitter archive's thousands of files only the tweets count, and all their parts do."""
+    tweets = [file for file in files if re.fullmatch(TWEETS_FILE, file.name)]
+    folders = {str(file).removesuffix(file.name): file for file in tweets}
+    parts = [part for file in folders.values() for part in file.siblings(TWEETS_FILE)]
+    roots = [re.escape(re.sub(r"(?<=/)data/$", "", folder)) for folder in folders]
+    of_archive = re.compile(
+        rf"(?:{'|'.join(roots)})(?:(?:assets|data/[^/]+)/.*|(?:data/)?[^/]*\.(?:js|html|txt))"
+    )
+    return [*parts, *(file for file in files if not (roots and of_archive.fullmatch(str(file))))]

@@ -1,0 +1,145 @@
+"""An input file's content, whatever it is compressed or zipped with."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import re
+import sys
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import IO, Any
+
+import pyarrow as pa
+
+from traitscope.errors import TraitscopeError, brief
+from traitscope.sources.records import Span
+from traitscope.sources.settings import MEBIBYTE
+from traitscope.storage import Location
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+# Reddit's dumps need a window of 2 GiB.
+_ZSTD_OPTIONS: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}
+_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9](1AY&SY|\x17rE8)": bz2.open,
+    rb"\xfd7zXZ\x00": lzma.open,
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": lambda f: zstd.open(f, options=_ZSTD_OPTIONS),
+}
+_UNREADABLE = (EOFError, OSError, lzma.LZMAError, zipfile.BadZipFile, zlib.error, zstd.ZstdError)
+_BUFFER = MEBIBYTE // 4
+
+
+@dataclass(frozen=True, order=True)
+class InputFile:
+    """A file, or with `member`, one inside a zip."""
+
+    location: Location
+    size: int
+    member: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.location}/{self.member}" if self.member else str(self.location)
+
+    @property
+    def name(self) -> str:
+        return str(self).rpartition("/")[2]
+
+    def members(self) -> list["InputFile"] | None:
+        """The files inside, if this is a zip."""
+        with self._explaining_failure(), self.location.open() as stored:
+            if self.member or stored.read(4) != b"PK\x03\x04":
+                return None
+            entries = [entry for entry in zipfile.ZipFile(stored).infolist() if not entry.is_dir()]
+        if any(entry.flag_bits & 1 for entry in entries):
+            raise TraitscopeError(f"{self} is locked with a password. Unpack it first.")
+        return [replace(self, member=entry.filename, size=entry.file_size) for entry in entries]
+
+    def siblings(self, name: str) -> list["InputFile"]:
+        """The files of the same folder whose names match a regular expression."""
+        if self.member:
+            files = InputFile(self.location, 0).members() or []
+        else:
+            places = [at for at in self.location.parent.children() if re.fullmatch(name, at.name)]
+            files = [InputFile(at, at.info().size) for at in places]
+        path = re.escape(str(self).removesuffix(self.name)) + name
+        return [file for file in files if re.fullmatch(path, str(file))]
+
+    @contextmanager
+    def open(self, span: Span = None, encoding: str = "utf-8") -> Iterator[IO[bytes]]:
+        """The content, decompressed and as UTF-8, after any byte-order mark."""
+        with self._explaining_failure(), ExitStack() as opened:
+            stream = opened.enter_context(self.location.open())
+            if span:
+                stream = stream.get_stream(span[0], span[1] - span[0])
+            elif self.member:
+                stream = opened.enter_context(zipfile.ZipFile(stream).open(self.member))
+            stream = io.BufferedReader(stream, _BUFFER)
+            if not span and (decompress := _decompressor(stream.peek(10))):
+                stream = io.BufferedReader(opened.enter_context(decompress(stream)), _BUFFER)
+            if stream.peek(3).startswith(codecs.BOM_UTF8):
+                stream.read(3)
+            elif encoding != "utf-8":
+                recoded = pa.transcoding_input_stream(pa.input_stream(stream), encoding, "utf-8")
+                stream = io.BufferedReader(recoded, _BUFFER)
+                if stream.peek(3).startswith(codecs.BOM_UTF8):
+                    stream.read(3)
+            try:
+                yield stream
+            except UnicodeError:
+                raise TraitscopeError(f"{self}: {wrong_encoding(encoding)}.") from None
+
+    def spans(
+        self, megabytes: float, encoding: str, starts_record: Callable[[bytes], bool] = bool
+    ) -> list[Span]:
+        """Byte ranges of about that size, each from the start of a line that begins a record."""
+        step = max(1, int(megabytes * MEBIBYTE))
+        if self.member or self.size <= step or encoding not in ("utf-8", "iso8859-1", "cp1252"):
+            return [None]
+        cuts = {0, self.size}
+        with self.location.open() as stored:
+            start = stored.read(10)
+            if _decompressor(start) or (encoding != "utf-8" and start.startswith(codecs.BOM_UTF8)):
+                return [None]
+            for offset in range(step, self.size, step):
+                ahead = stored.read_at(min(_BUFFER, self.size - offset), offset)
+                for line_end in re.finditer(b"\n", ahead):
+                    if starts_record(ahead[line_end.end() :]):
+                        cuts.add(offset + line_end.end())
+                        break
+        return list(pairwise(sorted(cuts)))
+
+    @contextmanager
+    def _explaining_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except PermissionError:
+            raise TraitscopeError(f"You have no permission to read {self}.") from None
+        except _UNREADABLE as error:
+            raise TraitscopeError(
+                f"{self} is cut off or corrupt ({brief(error)}). Copy or download it again."
+            ) from None
+
+
+def wrong_encoding(encoding: str) -> str:
+    return (
+        f"the text is not {encoding.upper()}. Name its encoding, "
+        "as in --encoding cp1252 (Excel's CSV) or --encoding utf-16"
+    )
+
+
+def too_long(megabytes: float) -> str:
+    return f"a record is over the limit of {megabytes:g} MiB (input.max_record_mb)"
+
+
+def _decompressor(start: bytes) -> Callable[[Any], Any] | None:
+    return next((open_ for magic, open_ in _DECOMPRESSORS.items() if re.match(magic, start)), None)

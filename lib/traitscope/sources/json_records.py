@@ -1,0 +1,136 @@
+"""JSON records, one on each line or together in a document."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from traitscope.errors import TraitscopeError
+from traitscope.sources.files import InputFile, too_long, wrong_encoding
+from traitscope.sources.records import Damaged, Refused, Span
+from traitscope.sources.settings import MEBIBYTE, InputSettings
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_ASSIGNMENT = re.compile(rb"\s*(?:window\.YTD\.[\w.]+\s*=\s*)?")
+_TOO_DEEP = "the JSON is nested past the limit of 500 levels"
+
+
+@dataclass(frozen=True)
+class JsonLines:
+    """Decodes only the fields that `shape` has, which is most of the speed of reading."""
+
+    file: InputFile
+    settings: InputSettings
+    shape: Any = dict
+
+    def spans(self) -> list[Span]:
+        return self.file.spans(self.settings.split_mb, self.settings.encoding or "utf-8")
+
+    def records(self, span: Span) -> Iterator[tuple[int, Any]]:
+        decode = msgspec.json.Decoder(self.shape).decode
+        limit = int(self.settings.max_record_mb * MEBIBYTE)
+        with self.file.open(span, self.settings.encoding or "utf-8") as stream:
+            for number, line in enumerate(iter(partial(stream.readline, limit + 1), b""), 1):
+                if len(line) > limit:
+                    yield number, Refused(too_long(self.settings.max_record_mb))
+                    return
+                try:
+                    record = decode(line)
+                except (ValueError, RecursionError):
+                    record = _decode_leniently(line, self.shape) if line.strip() else None
+                yield number, record
+
+
+class _Collection(msgspec.Struct):
+    orderedItems: list[msgspec.Raw] | None = None
+
+
+@dataclass(frozen=True)
+class JsonDocument:
+    """An array, an ActivityPub collection, indented objects, or a Twitter archive's script.
+
+    A record's number stands in for its line.
+    """
+
+    file: InputFile
+    settings: InputSettings
+    shape: Any = dict
+
+    def spans(self) -> list[Span]:
+        return [None]
+
+    def records(self, span: Span) -> Iterator[tuple[int, Any]]:
+        decode = msgspec.json.Decoder(self.shape).decode
+        for number, item in enumerate(self._items(), 1):
+            if len(item) > self.settings.max_record_mb * MEBIBYTE:
+                yield number, Refused(too_long(self.settings.max_record_mb))
+                return
+            try:
+                record = decode(item)
+            except (ValueError, RecursionError):
+                record = _decode_leniently(bytes(item), self.shape)
+            yield number, record
+
+    def _items(self) -> list[msgspec.Raw]:
+        content = self._content()
+        try:
+            try:
+                return _split(content)
+            except msgspec.DecodeError:
+                return _split(_mended(content.decode()))
+        except RecursionError:
+            raise TraitscopeError(f"{self.file}: {_TOO_DEEP}.") from None
+        except ValueError as error:
+            where = f" at line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
+            raise TraitscopeError(f"{self.file} is cut off or not valid JSON{where}.") from None
+
+    def _content(self) -> bytearray:
+        content = bytearray()
+        with self.file.open(None, self.settings.encoding or "utf-8") as stream:
+            while block := stream.read(MEBIBYTE):
+                content += block
+                if len(content) > self.settings.max_document_mb * MEBIBYTE:
+                    raise TraitscopeError(
+                        f"{self.file} is one JSON document of over "
+                        f"{self.settings.max_document_mb:g} MiB (input.max_document_mb). "
+                        "Save it as JSON Lines, which has no limit."
+                    )
+        if prefix := _ASSIGNMENT.match(content):
+            del content[: prefix.end()]
+        while content[-1:] in (b";", b" ", b"\r", b"\n"):
+            del content[-1]
+        return content
+
+
+def _split(content: bytes | bytearray) -> list[msgspec.Raw]:
+    if content.startswith(b"["):
+        return msgspec.json.decode(content, type=list[msgspec.Raw])
+    values = msgspec.json.Decoder(msgspec.Raw).decode_lines(content)
+    items = msgspec.json.decode(values[0], type=_Collection).orderedItems if values else None
+    return values if items is None else items
+
+
+def _decode_leniently(line: bytes, shape: Any) -> Any:
+    try:
+        record = msgspec.json.decode(_mended(line.decode("utf-8-sig", "replace")), type=shape)
+        line.decode()
+    except UnicodeDecodeError:
+        # The platforms write only UTF-8, but a plain table was saved by a person.
+        return Refused(wrong_encoding("utf-8")) if shape is dict else Damaged("not UTF-8")
+    except RecursionError:
+        return Damaged(_TOO_DEEP)
+    except msgspec.ValidationError:
+        return Damaged("not a record of this format")
+    except ValueError:
+        return Damaged("not valid JSON")
+    return record
+
+
+def _mended(text: str) -> bytes:
+    """Strict JSON from what other writers allow: half a surrogate pair, NaN, a raw tab."""
+    value = json.loads(text, strict=False, parse_constant=lambda _: None)
+    return _SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)).encode()

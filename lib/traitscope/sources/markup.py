@@ -1,0 +1,90 @@
+"""Plain text from HTML entities, Reddit's Markdown and Mastodon's HTML."""
+
+import html
+import re
+from collections.abc import Callable
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_ENTITY = r"&(?:[A-Za-z][A-Za-z0-9]{1,30}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6});"
+_ENTITIES = re.compile(_ENTITY)
+
+# An escaped character hides in the private use area while the rules run.
+_ESCAPABLE = "*_~`>#^[]()|-+.!\\"
+_HIDDEN = 0xF0000
+_REVEAL = {_HIDDEN + ord(mark): mark for mark in _ESCAPABLE}
+_ESCAPE = rf"\\([{re.escape(_ESCAPABLE)}])"
+
+_TARGET = r"\((?:[^()\n]|\([^()\n]*\))*\)"
+# For each rule: a quick test for the posts that may need it, its pattern, and the replacement.
+_MARKDOWN = (
+    ("```", r"(?ms)^ {0,3}```.*?```", ""),
+    (">!", r">!(.*?)!<", r"\1"),
+    (">", r"(?m)^[ \t]*>.*\n?", ""),
+    (r"!\[", rf"!\[[^\]\n]*\]{_TARGET}", ""),
+    (r"\] ?\(", rf"\[([^\]\n]*)\](?:{_TARGET}| \(https?:[^)\s]*\))", r"\1"),
+    (r"\|", r"(?m)^[ |:-]*(?:-:? *\||\| *:?-)[ |:-]*$\n?", ""),
+    (r"(?m)^ *[-*_#+]", r"(?m)^ *(?:(?:[-*_] *){3,}$|#{1,6} +|#{2,6}|[-*+] +)", ""),
+    (r"\*\*", r"\*\*(\S(?:.*?\S)??)\*\*", r"\1"),
+    (r"\*", r"\B\*([^\s*](?:[^*\n]*[^\s*])?)\*\B", r"\1"),
+    ("_", r"(^|[\s(])_{1,2}([^\s_](?:[^_\n]*[^\s_])?)_{1,2}\b", r"\1\2"),
+    ("~~", r"~~(.+?)~~", r"\1"),
+    ("`", r"`([^`\n]+)`", r"\1"),
+    (r"\^", r"\^+\(([^()\n]*)\)|\^+(\pL)", r"\1\2"),
+)
+_ANY_MARKDOWN = r"[&\\`>\]|*_~^#]|(?m:^ *[-+])"
+
+
+def unescape(texts: pa.Array) -> pa.Array:
+    """Entities become characters, once: `&amp;lt;` is how a user's own `&lt;` is stored."""
+    return _where(texts, _ENTITY, _each(lambda text: _ENTITIES.sub(_character, text)))
+
+
+def from_markdown(texts: pa.Array) -> pa.Array:
+    """Without quoted lines, code blocks, link targets and marks of emphasis."""
+    return pc.utf8_trim_whitespace(_where(texts, _ANY_MARKDOWN, _from_markdown))
+
+
+def from_html(content: str) -> str:
+    """Paragraphs stay apart, while the spans within a link or mention join. Quotes go."""
+    # Only Mastodon needs this, and every worker imports this module.
+    from selectolax.lexbor import LexborHTMLParser
+
+    page = LexborHTMLParser(f"<body>{content}")
+    page.strip_tags(["script", "style", "blockquote"])
+    for node in page.css("br, p, div, li, pre, h1, h2, h3, h4, h5, h6"):
+        node.insert_after("\n" if node.tag in ("br", "li") else "\n\n")
+    return page.text().strip()
+
+
+def _from_markdown(texts: pa.Array) -> pa.Array:
+    texts = _where(unescape(texts), "&#x200B;|&nbsp;", _replacing("&#x200B;|&nbsp;", " "))
+    texts = _where(texts, _ESCAPE, _each(lambda text: re.sub(_ESCAPE, _hidden, text)))
+    for sign, pattern, replacement in _MARKDOWN:
+        texts = _where(texts, sign, _replacing(pattern, replacement))
+    return _where(texts, r"[\x{F0000}-\x{F007F}]", _each(lambda text: text.translate(_REVEAL)))
+
+
+def _where(texts: pa.Array, sign: str, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    """Finding a pattern is far quicker than replacing it, and few posts hold any one."""
+    is_marked = pc.match_substring_regex(texts, sign)
+    if not is_marked.true_count:
+        return texts
+    return pc.replace_with_mask(texts, is_marked, change(texts.filter(is_marked)))
+
+
+def _each(change: Callable[[str], str]) -> Callable[[pa.Array], pa.Array]:
+    return lambda texts: pa.array(map(change, texts.to_pylist()), texts.type)
+
+
+def _replacing(pattern: str, replacement: str) -> Callable[[pa.Array], pa.Array]:
+    return lambda texts: pc.replace_substring_regex(texts, pattern, replacement)
+
+
+def _character(entity: re.Match[str]) -> str:
+    return html.unescape(entity[0])
+
+
+def _hidden(escape: re.Match[str]) -> str:
+    return chr(_HIDDEN + ord(escape[1]))

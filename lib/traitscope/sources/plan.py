@@ -1,0 +1,92 @@
+"""What a run will read, settled before any of it is read."""
+
+import os
+from dataclasses import dataclass
+
+from traitscope.errors import TraitscopeError
+from traitscope.sources.columns import normal
+from traitscope.sources.corpora import KaggleMbti
+from traitscope.sources.discovery import find_files
+from traitscope.sources.filters import Filters
+from traitscope.sources.pseudonyms import Pseudonyms
+from traitscope.sources.recognition import Empty, Source, Unrecognised, recognise
+from traitscope.sources.settings import InputSettings
+from traitscope.sources.table import LabelTable
+
+
+@dataclass(frozen=True)
+class Plan:
+    sources: list[Source]
+    # Files found in a folder, zip or glob that hold neither posts nor labels, and empty ones.
+    skipped: list[str]
+    filters: Filters
+    pseudonyms: Pseudonyms | None
+    settings: InputSettings
+
+    @property
+    def label_names(self) -> list[str]:
+        return list(dict.fromkeys(n for source in self.sources for n in source.format.label_names))
+
+
+def plan_reading(inputs: list[str], settings: InputSettings) -> Plan:
+    """Find and recognise the inputs, and raise whatever can be known without reading them."""
+    filters = Filters(settings)
+    pseudonyms = Pseudonyms.from_environment() if settings.pseudonymise else None
+    sources, skipped = [], {}
+    for file, is_named in find_files(inputs).items():
+        try:
+            sources.append(recognise(file, settings))
+        except Unrecognised as error:
+            if is_named and not isinstance(error, Empty):
+                raise
+            skipped[str(file)] = str(error)
+    with_posts = [source for source in sources if not isinstance(source.format, LabelTable)]
+    if not with_posts:
+        raise TraitscopeError(_why_no_posts(sources, list(skipped.values())))
+    _require_named_columns(sources, settings)
+    _tell_kaggle_files_apart(sources)
+    _give_labels_a_platform(sources, with_posts)
+    return Plan(sources, list(skipped), filters, pseudonyms, settings)
+
+
+def _why_no_posts(label_tables: list[Source], refusals: list[str]) -> str:
+    if label_tables:
+        return (
+            f"{label_tables[0].file} has users but no column of text. "
+            "Give their posts too, or name the column as in --column text=NAME."
+        )
+    if len(refusals) == 1:
+        return refusals[0]
+    return "\n".join(["The input holds no file of posts.", *refusals[:1]])
+
+
+def _require_named_columns(sources: list[Source], settings: InputSettings) -> None:
+    present = {normal(name) for source in sources for name in source.header}
+    for name in (*settings.mapped_columns.values(), *settings.labels):
+        if name and normal(name) not in present:
+            raise TraitscopeError(f"No table of the input has a column called {name}.")
+
+
+def _tell_kaggle_files_apart(sources: list[Source]) -> None:
+    files = {str(s.file): s.format for s in sources if isinstance(s.format, KaggleMbti)}
+    if len(files) > 1:
+        are_names_unique = len(set(map(os.path.basename, files))) == len(files)
+        shared = os.path.commonpath([os.path.abspath(path) for path in files])
+        for path, kaggle in files.items():
+            name = os.path.basename(path) if are_names_unique else os.path.relpath(path, shared)
+            kaggle.prefix = f"{name}:"
+
+
+def _give_labels_a_platform(sources: list[Source], with_posts: list[Source]) -> None:
+    platforms = {name for s in with_posts for name in s.platforms or [s.format.platform]}
+    for source in sources:
+        table = source.format
+        if not isinstance(table, LabelTable) or (source.platforms - {table.platform}):
+            continue
+        if len(platforms) == 1:
+            table.platform = next(iter(platforms))
+        elif table.platform not in platforms:
+            raise TraitscopeError(
+                f"The posts come from {' and '.join(sorted(platforms))}, and {source.file} does "
+                "not say whose users it labels. Give it a column called platform."
+            )

@@ -1,0 +1,91 @@
+"""Reddit comments and submissions, as Pushshift and Arctic Shift keep them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+
+from traitscope.sources.dates import timestamp
+from traitscope.sources.markup import from_markdown
+from traitscope.sources.records import (
+    Damaged,
+    Format,
+    Item,
+    Post,
+    deletion,
+    identified,
+    identifier,
+)
+from traitscope.sources.settings import InputSettings
+from traitscope.sources.user_lists import read_names
+
+DELETED_AUTHOR = "[deleted]"
+_BOTS = (
+    *("automoderator", "autotldr", "b0trank", "goodbot_badbot", "haikubot-1911", "haikusbot"),
+    *("helperbot_", "remindmebot", "repostsleuthbot", "savevideo", "sneakpeekbot"),
+    *("totesmessenger", "tweetposter", "tweetsincommentsbot", "wikisummarizerbot", "wikitextbot"),
+)
+_GONE = frozenset(("[deleted]", "[removed]", "[deleted by user]", "[ Removed by Reddit ]"))
+
+
+class _Meta(msgspec.Struct, gc=False):
+    was_deleted_later: bool | None = None
+
+
+class Thing(msgspec.Struct, gc=False):
+    """A comment has a body, and a submission a title."""
+
+    id: str | int | float | None = None
+    author: str | int | None = None
+    created_utc: str | int | float | None = None
+    subreddit: str | None = None
+    body: str | None = None
+    title: str | None = None
+    selftext: str | None = None
+    edited: Any = None
+    meta: _Meta | None = msgspec.field(default=None, name="_meta")
+
+
+class Reddit(Format):
+    name = platform = "reddit"
+    shape = Thing
+
+    def __init__(self, settings: InputSettings) -> None:
+        self._bots = frozenset((*_BOTS, *read_names(settings.bots)))
+        self._date_order = settings.date_order
+
+    @staticmethod
+    def recognises(record: dict[str, Any]) -> bool:
+        return (
+            "author" in record
+            and not record.keys().isdisjoint(("body", "selftext", "title"))
+            and not record.keys().isdisjoint(("created_utc", "subreddit", "link_id"))
+        )
+
+    def read(self, record: Thing) -> Iterable[Item]:
+        body = record.body
+        if body is not None:
+            kind, text, is_gone = "comment", body, body in _GONE
+        elif record.title is not None:
+            kind, text = "submission", f"{record.title}\n\n{record.selftext or ''}"
+            is_gone = record.selftext in _GONE or record.title in _GONE
+        else:
+            raise Damaged("neither a comment nor a submission")
+        post_id, author = identifier(record.id), identifier(record.author)
+        if is_gone or (record.meta and record.meta.was_deleted_later):
+            return ("deleted", deletion("reddit", kind, post_id)) if post_id else ("deleted",)
+        if author == DELETED_AUTHOR:
+            return ("deleted_author",)
+        if not author:
+            return ("no_author",)
+        if author.lower() in self._bots:
+            return ("bot",)
+        created_at = timestamp(record.created_utc, self._date_order)
+        post = Post("reddit", kind, post_id, author, created_at, text, record.subreddit)
+        if record.edited and isinstance(record.edited, int | float) and 0 < record.edited < 1e13:
+            post.version = int(record.edited)
+        return (post if post_id else identified(post),)
+
+    def plain_text(self, texts: pa.Array) -> pa.Array:
+        return from_markdown(texts)

@@ -1,0 +1,74 @@
+"""Tells from a table's header and first rows what it holds."""
+
+from collections.abc import Sequence
+
+from traitscope.sources.columns import find_column, find_roles, normal
+from traitscope.sources.corpora import Essays, KaggleMbti, MyPersonality, Pandora, Sentiment140
+from traitscope.sources.labels import find_labels, holds_numbers
+from traitscope.sources.settings import InputSettings
+from traitscope.sources.table import LabelTable, Row, Table
+
+TABLES: dict[str, type[Table]] = {
+    table.name: table
+    for table in (Table, LabelTable, KaggleMbti, Essays, MyPersonality, Pandora, Sentiment140)
+}
+# Columns that have a role only in some formats.
+_OWN_COLUMNS: dict[type[Table], dict[str, tuple[str, ...]]] = {
+    Table: {"handle": ("screen_name", "user_screen_name", "username", "handle", "author")},
+    KaggleMbti: {"text": ("posts",)},
+    MyPersonality: {"text": ("status",)},
+    Pandora: {"title": ("title",), "selftext": ("selftext",)},
+}
+
+
+def table_type(header: Row, settings: InputSettings) -> type[Table] | None:
+    """The format that a header suggests, or None if the row is no header that we know."""
+    names, roles = set(map(normal, header)), find_roles(header, settings)
+    if settings.format == "kaggle-mbti" or (names >= {"type", "posts"} and "text" not in roles):
+        return KaggleMbti if "posts" in names or "text" in roles else None
+    if "user_id" not in roles or len(names - {""}) < 2:
+        return None
+    if names >= {"authid", "status"}:
+        guess: type[Table] = MyPersonality
+    elif names >= {"author", "createdutc"} and names & {"body", "selftext"} and "text" not in names:
+        guess = Pandora
+    elif "text" in roles:
+        guess = Essays if names >= {"authid", "cext"} else Table
+    else:
+        return LabelTable
+    return TABLES.get("pandora" if settings.format == "reddit" else settings.format, guess)
+
+
+def lay_out(
+    table: type[Table], header: Row, sample: Sequence[Row], settings: InputSettings
+) -> Table | None:
+    """The reader of such a table, or None if it has neither posts nor labels."""
+    roles = find_roles(header, settings)
+    for role, names in _OWN_COLUMNS.get(table, {}).items():
+        place = find_column(header, *names)
+        if place is not None and place not in roles.values():
+            roles.setdefault(role, place)
+    if table is LabelTable:
+        return _label_table(roles, header, sample, settings)
+    if roles.keys().isdisjoint(("text", "title")):
+        return None
+    return table(roles, find_labels(header, sample, settings.labels), settings)
+
+
+def _label_table(
+    roles: dict[str, int], header: Row, sample: Sequence[Row], settings: InputSettings
+) -> Table | None:
+    key = {role: roles[role] for role in ("user_id", "platform") if role in roles}
+    labels = find_labels(header, sample, settings.labels)
+    taken = {*roles.values(), *(column.place for column in labels)}
+    others = [place for place, name in enumerate(header) if _is_named(name) and place not in taken]
+    # Where other columns hold words, as in PANDORA's profiles, not every number is a label.
+    is_all_labels = sample and all(holds_numbers(sample, place) for place in others)
+    if is_all_labels and not settings.labels and (labels or "post_id" not in roles):
+        labels = find_labels(header, sample, [header[place] for place in others])
+    return LabelTable(key, labels, settings) if labels else None
+
+
+def _is_named(name: str) -> bool:
+    """Whether this is more than the index that pandas saves with a table."""
+    return normal(name) not in ("", "unnamed0", "indexlevel0")

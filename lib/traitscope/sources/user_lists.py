@@ -1,0 +1,29 @@
+"""Files that list users."""
+
+import re
+
+from traitscope.errors import TraitscopeError
+from traitscope.storage import Location
+
+_PREFIX = re.compile(r"^(?:@|/?[ur]/)")
+
+
+def bare_name(name: str) -> str:
+    """A user or community as lists match it: in lower case, without `@`, `u/` or `r/`."""
+    return _PREFIX.sub("", name.strip().lower())
+
+
+def read_names(path: str) -> frozenset[str]:
+    """Every spelling that the file's lines, or their cells, may mean. No path, no names."""
+    if not path:
+        return frozenset()
+    file = Location.of(path)
+    if not file.exists() or file.is_folder():
+        # What was given may be a user's name, so it is not repeated.
+        raise TraitscopeError("A list of users is missing: give a file with one user a line.")
+    try:
+        lines = file.read_bytes().decode("utf-8-sig").splitlines()
+    except UnicodeDecodeError:
+        raise TraitscopeError(f"The list of users {file} is not UTF-8; save it as that.") from None
+    cells = {cell.strip(' "') for line in lines for cell in (line, *re.split("[,;\t]", line))}
+    return frozenset({name for cell in cells for name in (cell.lower(), bare_name(cell))} - {""})

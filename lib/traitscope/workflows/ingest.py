@@ -1,0 +1,55 @@
+"""`traitscope ingest`, and the first stage of every other command."""
+
+from traitscope.sources.audit import commonest_damage
+from traitscope.sources.plan import plan_reading
+from traitscope.spark.ingest import Dump, ingest
+from traitscope.spark.labels import users_with_conflicts
+from traitscope.storage import Location
+from traitscope.workflows.request import Request
+from traitscope.workflows.run import Run, running
+
+_NAMED_IN_NOTE = 3
+_LISTED_IN_MANIFEST = 1000
+
+
+def run(request: Request) -> None:
+    with running(request) as job:
+        dump = read_dump(job, job.output.table("posts"))
+        if dump.labels is not None:
+            with job.stage("labels", "Writing the labels"):
+                dump.labels.write.parquet(job.output.table("labels").spark_path)
+                note_conflicting_labels(job, dump)
+
+
+def read_dump(run: Run, posts_at: Location | None = None) -> Dump:
+    """The run's inputs as posts and labels. What became of them is recorded in the run."""
+    plan = plan_reading(run.request.inputs, run.settings.input)
+    with run.stage("read", "Reading the posts"):
+        dump = ingest(run.spark, plan, run.output.work / "read", posts_at)
+    run.counts = dump.counts
+    run.facts |= {
+        "inputs": dump.inputs,
+        "damaged": dump.damaged,
+        "skipped": plan.skipped[:_LISTED_IN_MANIFEST],
+    }
+    if plan.skipped:
+        names = ", ".join(path.rpartition("/")[2] for path in plan.skipped[:_NAMED_IN_NOTE])
+        more = len(plan.skipped) - _NAMED_IN_NOTE
+        run.notes.append(
+            f"Not read, since no posts or labels were recognised in them: {names}"
+            + (f" and {more:,} more (see `skipped` in the manifest)." if more > 0 else ".")
+        )
+    if dump.damaged:
+        run.notes.append(f"The manifest lists the damaged lines. {commonest_damage(dump.damaged)}")
+    if conflicts := dump.counts.dropped.get("id_conflict"):
+        run.notes.append(
+            f"{conflicts:,} posts were dropped for having the id of another user's post. "
+            "If the ids are not unique, ignore them with --column post_id="
+        )
+    return dump
+
+
+def note_conflicting_labels(run: Run, dump: Dump) -> None:
+    """For commands that use the labels; it costs a Spark job."""
+    if dump.label_claims is not None and (users := users_with_conflicts(dump.label_claims)):
+        run.notes.append(f"{users:,} users have labels that disagree; those labels are left empty.")
