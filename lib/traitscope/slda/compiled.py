@@ -1,0 +1,18 @@
+"""How SLDA's inner loops are compiled."""
+
+import contextlib
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def compiled(function: Function) -> Function:
+    """Compile on first call, and keep the result on disk where there is a place for it."""
+    kernel = numba.njit(error_model="numpy", nogil=True)(function)
+    # An executor may have nowhere to write.
+    with contextlib.suppress(RuntimeError):
+        kernel.enable_caching()
+    return cast(Function, kernel)

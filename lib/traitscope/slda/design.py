@@ -1,0 +1,164 @@
+"""What is settled before sampling: the topics, their seeds, the vocabulary and the beliefs."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from traitscope.errors import TraitscopeError
+from traitscope.slda import seeds as seed_sets
+from traitscope.slda.lexicon import Entry, read_lexicon, spare_seeds
+from traitscope.slda.seeds import PEN, Seeds
+from traitscope.slda.settings import SldaSettings
+from traitscope.slda.vocabulary import Vocabulary
+from traitscope.text.terms import TermRules, negated
+
+# The chance that a use of a seed belongs to its topic, and its weight against the lexicon's view.
+_SEED_EVIDENCE, _SEED_WEIGHT = 0.95, 0.5
+# Beside the lexicon, what a corpus adds is often subject or dialect, so it never makes a label.
+_CAP_BESIDE_LEXICON = 0.25
+
+
+@dataclass(frozen=True)
+class Design:
+    """The arrays have a row for each term.
+
+    `belief` gives the chance that a use of the term belongs to each seeded topic, where
+    `is_listed` says that seeds or lexicon have a view. `words` spells each term as it is most used.
+    """
+
+    vocabulary: Vocabulary
+    words: list[str]
+    counts: NDArray[np.int64]
+    seeds: dict[str, dict[str, int]]
+    vague_seeds: list[str]
+    belief: NDArray[np.float64]
+    is_listed: NDArray[np.bool_]
+    # The most evidence that a word can gain from the corpus alone.
+    learning_cap: float
+
+    @cached_property
+    def is_seed(self) -> NDArray[np.bool_]:
+        """Terms by seeded topics."""
+        matrix = np.zeros(self.belief.shape, bool)
+        for topic, terms in enumerate(self.seeds.values()):
+            matrix[list(terms.values()), topic] = True
+        return matrix
+
+
+class Designer:
+    """Checks the seeds when it is made, and needs the corpus only for `design`."""
+
+    def __init__(self, settings: SldaSettings) -> None:
+        self.settings = settings
+        seeds = seed_sets.read_seeds(settings.seeds)
+        if settings.against_rest and settings.against_rest not in seeds:
+            raise TraitscopeError(f"slda.against_rest must be one of: {', '.join(seeds)}.")
+        if len(seeds) + settings.unseeded_topics < 2:
+            raise TraitscopeError("One topic is too few: raise slda.unseeded_topics.")
+        self._lexicon = read_lexicon() if settings.lexicon and set(PEN) <= set(seeds) else {}
+        # The lexicon may overrule the paper's seeds, but not a user's own.
+        neutral = {word for word, entry in self._lexicon.items() if not entry.evidence}
+        vague = set() if settings.seeds else neutral
+        self._vague = [word for words in seeds.values() for word in words if word in vague]
+        self._seeds = {name: [w for w in words if w not in vague] for name, words in seeds.items()}
+        self.rules = TermRules(
+            seeds=frozenset(word for words in self._seeds.values() for word in words),
+            marks={word: entry.mark for word, entry in self._lexicon.items()},
+            negation=settings.negation,
+        )
+
+    def design(self, word_terms: pa.Table) -> Design:
+        """`word_terms` has the corpus's words as `vocabulary.with_terms` gives them."""
+        rows = list(zip(*word_terms.to_pydict().values(), strict=True))
+        counts, spellings = _term_counts(rows)
+        seeds = self._chosen_seeds(counts)
+        beliefs, listed_spellings = self._beliefs(seeds)
+        common = [term for term, n in counts.items() if n >= self.settings.min_count]
+        common.sort(key=lambda term: (-counts[term], term))
+        terms = sorted({*common[: self.settings.max_terms], *beliefs})
+        vocabulary = Vocabulary(terms, self.rules, frequent={}, rare={})
+        for word, count, _, *word_forms in rows:
+            table = vocabulary.frequent if count >= self.settings.min_count else vocabulary.rare
+            table[word] = vocabulary.numbers(*word_forms)
+        spellings = listed_spellings | spellings
+        return Design(
+            vocabulary,
+            words=[spellings[term] for term in terms],
+            counts=np.array([counts[term] for term in terms], np.int64),
+            seeds={
+                topic: {word: vocabulary.index[self._term(word)] for word in words}
+                for topic, words in seeds.items()
+            },
+            vague_seeds=self._vague,
+            belief=np.array([[beliefs.get(t, {}).get(k, 0.0) for k in seeds] for t in terms]),
+            is_listed=np.array([term in beliefs for term in terms]),
+            learning_cap=_CAP_BESIDE_LEXICON if self._lexicon else 1.0,
+        )
+
+    def _term(self, word: str) -> str:
+        return self.rules.terms(word, is_frequent=True)[0] or word
+
+    def _chosen_seeds(self, counts: Counter[str]) -> Seeds:
+        seeds, settings = self._seeds, self.settings
+        if settings.seeds_per_topic:
+            seeds = seed_sets.most_frequent(
+                seeds, spare_seeds(), settings.seeds_per_topic, self._term, counts.__getitem__
+            )
+        return (
+            seed_sets.against_rest(seeds, settings.against_rest) if settings.against_rest else seeds
+        )
+
+    def _beliefs(self, seeds: Seeds) -> tuple[dict[str, dict[str, float]], dict[str, str]]:
+        """For each term of the lexicon and the seeds: its evidence by topic, and a spelling."""
+        entries: dict[str, list[Entry]] = defaultdict(list)
+        spellings: dict[str, str] = {}
+        for word, entry in self._lexicon.items():
+            entries[term := self._term(word)].append(entry)
+            spellings.setdefault(term, word)
+        beliefs = {}
+        for term, of_term in entries.items():
+            deciding = [entry for entry in of_term if entry.is_grouped] or of_term
+            beliefs[term] = self._mean([entry.evidence for entry in deciding], seeds)
+            if beliefs[term] and self.rules.negation:
+                beliefs[negated(term)] = self._mean([entry.negated for entry in deciding], seeds)
+                spellings[negated(term)] = f"not {spellings[term]}"
+        topics_of: dict[str, set[str]] = defaultdict(set)
+        for topic, words in seeds.items():
+            for word in words:
+                topics_of[term := self._term(word)].add(topic)
+                spellings.setdefault(term, word)
+        for term, topics in topics_of.items():
+            own = dict.fromkeys(topics, _SEED_EVIDENCE / len(topics))
+            other = beliefs.get(term) or own
+            beliefs[term] = {
+                topic: _SEED_WEIGHT * own.get(topic, 0) + (1 - _SEED_WEIGHT) * other.get(topic, 0)
+                for topic in seeds
+            }
+        return beliefs, spellings
+
+    def _mean(self, evidence: list[dict[str, float]], seeds: Seeds) -> dict[str, float]:
+        """The mean by topic, where `against_rest` has merged some of the lexicon's topics."""
+        mean: dict[str, float] = defaultdict(float)
+        for chances in evidence:
+            for topic, chance in chances.items():
+                name = topic if topic in seeds else f"not_{self.settings.against_rest}"
+                mean[name] += chance / len(evidence)
+        return mean
+
+
+def _term_counts(rows: list[tuple]) -> tuple[Counter[str], dict[str, str]]:
+    """How often each term occurs, and its commonest spelling."""
+    counts: Counter[str] = Counter()
+    spellings: dict[str, str] = {}
+    for word, count, times_negated, term, negated_term in sorted(rows, key=lambda r: (-r[1], r[0])):
+        if term is None:
+            continue
+        counts[term] += count - times_negated
+        counts[negated_term] += times_negated
+        spellings.setdefault(term, word)
+        spellings.setdefault(negated_term, f"not {word}")
+    return counts, spellings

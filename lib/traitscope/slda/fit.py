@@ -1,0 +1,41 @@
+"""From a design and its shards to a fitted model."""
+
+from collections import deque
+from dataclasses import replace
+
+import numpy as np
+
+from traitscope.slda.design import Design
+from traitscope.slda.diagnostics import describe_fit
+from traitscope.slda.model import SldaModel
+from traitscope.slda.priors import priors_and_start
+from traitscope.slda.rounds import rounds, sampling_of
+from traitscope.slda.sampler import word_distributions
+from traitscope.slda.settings import SldaSettings
+from traitscope.slda.shards import Shards
+from traitscope.storage import Location
+
+
+def fit(design: Design, shards: Shards, settings: SldaSettings, checkpoints: Location) -> SldaModel:
+    priors, start = priors_and_start(design, shards, settings)
+    sampling = sampling_of(shards, priors, settings, checkpoints)
+    (progress,) = deque(rounds(shards, sampling, start), maxlen=1)
+
+    # Seeds give topics the same meaning in every chain, so that chains can be averaged.
+    counts = progress.counts.mean(axis=0)
+    phi = word_distributions(counts, priors)
+    joint = phi * priors.alpha
+    evidence = (joint / joint.sum(axis=1, keepdims=True))[:, : len(design.seeds)]
+    cap = np.where(design.is_listed, 1, design.learning_cap)[:, None]
+    model = SldaModel(
+        settings,
+        design.vocabulary,
+        design.words,
+        design.seeds,
+        priors.by_term(counts),
+        phi,
+        priors.alpha,
+        np.minimum(evidence, cap),
+    )
+    chains = np.array([priors.by_term(chain) for chain in progress.counts])
+    return replace(model, fit=describe_fit(model, design, progress, chains, len(shards.digests)))

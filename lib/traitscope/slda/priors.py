@@ -1,0 +1,79 @@
+"""The sampler's priors and its starting weights, from the design and the corpus."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from traitscope.slda import association, relevance
+from traitscope.slda.design import Design
+from traitscope.slda.sampler import Priors
+from traitscope.slda.settings import SldaSettings
+from traitscope.slda.shards import Shards
+
+# Lets a word of the lexicon that the corpus lacks keep its prior.
+_UNSEEN_USES = 2
+# Leaves the sampler room to move any word into any topic.
+_OPEN_MIND = 0.01
+
+
+def priors_and_start(
+    design: Design, shards: Shards, settings: SldaSettings
+) -> tuple[Priors, NDArray[np.float64]]:
+    """The priors, and for each term the weights by which its tokens draw their first topic."""
+    n_terms, n_seeded = design.belief.shape
+    n_topics = n_seeded + settings.unseeded_topics
+    frequencies = shards.total(lambda _, posts: relevance.document_frequencies(posts, n_terms))
+    beta = np.full((n_terms, n_topics), settings.beta)
+    alpha = np.full(n_topics, settings.alpha)
+    if settings.prior_weight:
+        # Growing with a word's count, the prior steers a billion posts as firmly as a thousand.
+        chances = _chances(design, shards, frequencies)[:, :n_topics]
+        uses = settings.prior_weight * (design.counts + _UNSEEN_USES)
+        beta[:, : chances.shape[1]] += uses[:, None] * chances
+        sizes = _sharing_neutral(beta[:, : chances.shape[1]].sum(axis=0), n_seeded, n_topics)
+        alpha = alpha.sum() * sizes / sizes.sum()
+        start = _sharing_neutral(chances, n_seeded, n_topics)
+    else:
+        start = _start_by_delta(design, shards, frequencies, settings)
+    return _with_seeds(alpha, beta, design.is_seed, settings.gamma), start + 1e-9
+
+
+def _chances(design: Design, shards: Shards, frequencies: NDArray[np.int64]) -> NDArray[np.float64]:
+    """For each term, the chance of each seeded topic and then of being neutral."""
+    belief = design.belief
+    sums = shards.total(lambda _, posts: association.company(posts, belief, frequencies))
+    learnt = _OPEN_MIND * 3 / max(belief.shape[1], 3)
+    learnt = learnt + design.learning_cap * association.excess(sums, frequencies)
+    seeded = np.where(design.is_listed[:, None], belief, learnt)
+    seeded /= np.maximum(seeded.sum(axis=1, keepdims=True), 1)
+    return np.column_stack([seeded, np.maximum(1 - seeded.sum(axis=1), 0)])
+
+
+def _sharing_neutral(
+    values: NDArray[np.float64], n_seeded: int, n_topics: int
+) -> NDArray[np.float64]:
+    """The values with the neutral one spread evenly over the unseeded topics."""
+    n_unseeded = n_topics - n_seeded
+    spread = np.repeat(values[..., n_seeded:] / max(n_unseeded, 1), n_unseeded, axis=-1)
+    return np.concatenate([values[..., :n_seeded], spread], axis=-1)
+
+
+def _start_by_delta(
+    design: Design, shards: Shards, frequencies: NDArray[np.int64], settings: SldaSettings
+) -> NDArray[np.float64]:
+    """A token starts in topic t with chance delta, else anywhere; a seed in its own topic."""
+    is_seed = design.is_seed
+    sums = shards.total(lambda _, posts: relevance.cooccurrence(posts, is_seed, frequencies))
+    delta = relevance.delta(sums, is_seed, frequencies, settings.rho)
+    leaning = np.where(is_seed.any(axis=1, keepdims=True), is_seed, delta)
+    leaning = np.pad(leaning, [(0, 0), (0, settings.unseeded_topics)])
+    return leaning + np.maximum(1 - leaning.sum(axis=1, keepdims=True), 0) / leaning.shape[1]
+
+
+def _with_seeds(
+    alpha: NDArray[np.float64], beta: NDArray[np.float64], is_seed: NDArray[np.bool_], gamma: float
+) -> Priors:
+    seeds = np.flatnonzero(is_seed.any(axis=1))
+    seed_row = np.full(len(beta), -1, np.int32)
+    seed_row[seeds] = len(beta) + np.arange(len(seeds))
+    of_seeds = np.pad(gamma * is_seed[seeds], [(0, 0), (0, len(alpha) - is_seed.shape[1])])
+    return Priors(alpha, np.vstack([beta, of_seeds]), seed_row)

@@ -1,0 +1,79 @@
+"""Spelling, lemma and stem of one word, from packages that carry their own data."""
+
+import itertools
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+from importlib.resources import files
+
+import lemminflect
+from symspellpy import SymSpell, Verbosity
+
+# One edit turns too many shorter words into other words.
+_SHORTEST_CORRECTED = 5
+_ELONGATION = re.compile(r"(.)\1\1")
+_MOST_ELONGATIONS = 4
+_WORD_CLASSES = ("VERB", "NOUN", "ADJ", "ADV")
+
+
+def stem(word: str) -> str:
+    return _stemmer()(word)
+
+
+def lemmas(word: str) -> list[str]:
+    """The lemmas that the word can have, out of context; a verb's first."""
+    by_class = lemminflect.getAllLemmas(word)
+    return [lemma for name in _WORD_CLASSES for lemma in by_class.get(name, ())]
+
+
+def lemma(word: str) -> str:
+    """The word itself where it can be a lemma, so that "bore" does not become "bear"."""
+    candidates = lemmas(word)
+    return candidates[0] if candidates and word not in candidates else word
+
+
+def is_elongated(word: str) -> bool:
+    return bool(_ELONGATION.search(word))
+
+
+def shortenings(word: str) -> Iterator[str]:
+    """What "coooolll" may stand for, with each stretched letter doubled or single."""
+    parts = _ELONGATION.split(word, _MOST_ELONGATIONS)
+    choices = [(part * 2, part) if index % 2 else (part,) for index, part in enumerate(parts)]
+    return map("".join, itertools.product(*choices))
+
+
+def frequency(word: str) -> int:
+    """How common the word is in English; 0 if the spelling dictionary lacks it."""
+    return _frequencies().get(word, 0)
+
+
+def correct_spelling(word: str) -> str:
+    """The commonest English word within one edit of an unknown word, else the word."""
+    if len(word) < _SHORTEST_CORRECTED or frequency(word) or lemmas(word):
+        return word
+    suggestions = _speller().lookup(word, Verbosity.TOP)
+    return suggestions[0].term if suggestions else word
+
+
+@cache
+def _stemmer() -> Callable[[str], str]:
+    # Importing NLTK takes a second, which a process that meets only known words never pays.
+    from nltk.stem import PorterStemmer
+
+    return PorterStemmer().stem
+
+
+@cache
+def _frequencies() -> dict[str, int]:
+    table = files("symspellpy") / "frequency_dictionary_en_82_765.txt"
+    entries = map(str.split, table.read_text("utf-8-sig").splitlines())
+    return {word: int(count) for word, count in entries}
+
+
+@cache
+def _speller() -> SymSpell:
+    speller = SymSpell(max_dictionary_edit_distance=1)
+    for word, count in _frequencies().items():
+        speller.create_dictionary_entry(word, count)
+    return speller
