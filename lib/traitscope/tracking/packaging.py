@@ -1,5 +1,6 @@
 """Saved models as MLflow models: their signatures, requirements and `predict`."""
 
+import warnings
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -68,7 +69,9 @@ def log_model(folder: Path, run_id: str) -> str:
     """Log the model saved in `folder` to a run, and return its URI."""
     predictor = _load_pyfunc(str(folder))
     packages = [*_SHARED_REQUIREMENTS, *predictor.requirements]
-    with mlflow.start_run(run_id):
+    with mlflow.start_run(run_id), warnings.catch_warnings():
+        # MLflow would check an example by loading the model a second time.
+        warnings.filterwarnings("ignore", ".*input example was not provided")
         logged = mlflow.pyfunc.log_model(
             name=read_description(folder)["kind"],
             loader_module=__name__,

@@ -13,7 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 
 from traitscope import __version__
 from traitscope.config import flatten, recorded_settings
@@ -79,6 +79,12 @@ class Run:
         with showing_progress(spark):
             yield
         self._seconds[name] = self._seconds.get(name, 0) + time.monotonic() - started
+
+    def write_table(self, name: str, rows: DataFrame) -> DataFrame:
+        """Write a table of the output, and return its rows as they are read back."""
+        table = self.output.table(name)
+        rows.write.parquet(table.spark_path)
+        return self.spark.read.schema(rows.schema).parquet(table.spark_glob)
 
     def use_model(self, kind: str, reference: str) -> ResolvedModel:
         """Resolve a reference to one version, and record that in the manifest."""

@@ -1,0 +1,55 @@
+"""The stages of SLDA that `score` and `fit-topics` share."""
+
+from dataclasses import replace
+
+from pyspark.sql import DataFrame
+
+from traitscope.report.fit_notes import fit_notes
+from traitscope.slda.design import Designer
+from traitscope.slda.fit import fit
+from traitscope.slda.model import SldaModel
+from traitscope.spark.slda_fit import design_topics, write_shards
+from traitscope.spark.slda_scores import estimate_norms, score_posts
+from traitscope.workflows.run import Run
+
+
+def prepare_topics(run: Run) -> SldaModel | Designer:
+    """The model that `--topics` names, or else what fits one. Both can fail before Spark starts."""
+    if not run.request.topics:
+        return Designer(run.settings.slda)
+    resolved = run.use_model("slda", run.request.topics)
+    # The output holds its own copy, so that it may replace the folder that the model came from.
+    run.models["slda"]["folder"] = run.output.add_model("slda", resolved.folder)
+    return SldaModel.load(resolved.folder)
+
+
+def label_posts(
+    run: Run, topics: SldaModel | Designer, posts: DataFrame
+) -> tuple[SldaModel, DataFrame]:
+    """Write the posts table with its shares, after fitting and publishing a model if need be."""
+    model = topics if isinstance(topics, SldaModel) else _fit(run, topics, posts)
+    with run.stage("label", "Labelling posts"):
+        scored = score_posts(posts, model, keep_text=run.settings.output.text)
+        scored = run.write_table("posts", scored)
+        if model is not topics:
+            model = replace(model, norms=estimate_norms(scored, model.share_columns))
+            model.save(run.scratch / "slda")
+            run.publish_model("slda", run.scratch / "slda")
+    return model, scored
+
+
+def _fit(run: Run, designer: Designer, posts: DataFrame) -> SldaModel:
+    settings = designer.settings
+    with run.stage("clean", "Cleaning posts"):
+        design = design_topics(posts, designer)
+        shards = write_shards(posts, design, settings.shards, run.output.work / "shards")
+    with run.stage("fit", "Fitting topics"):
+        model = fit(design, shards, settings, run.output.checkpoints)
+    # The topics' words stay in the model, since they come from the posts.
+    run.facts["fit"] = {name: value for name, value in model.fit.items() if name != "topics"}
+    run.notes.extend(fit_notes(model.fit, has_own_seeds=bool(settings.seeds)))
+    likelihoods = model.fit["log_likelihoods"]
+    run.tracker.log_history([{"slda.log_likelihood": value} for value in likelihoods])
+    figures = {name: model.fit[name] for name in ("tokens", "terms", "shards", "chain_agreement")}
+    run.metrics |= {f"slda.{name}": value for name, value in figures.items() if value is not None}
+    return model
