@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 
 from traitscope.errors import TraitscopeError
 
@@ -14,5 +15,10 @@ INSTALL_JAVA = (
 
 
 def require_java() -> None:
-    if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
+    """Use `JAVA_HOME`, else the Java of this Python environment, else the one on the path."""
+    if os.environ.get("JAVA_HOME"):
+        return
+    if shutil.which("java", path=os.path.join(sys.prefix, "bin")):
+        os.environ["JAVA_HOME"] = sys.prefix
+    elif not shutil.which("java"):
         raise TraitscopeError(INSTALL_JAVA)
