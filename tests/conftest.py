@@ -11,6 +11,7 @@ from traitscope.cli import main
 from traitscope.spark.settings import SparkSettings
 
 ROOT = Path(__file__).parents[1]
+DEMO = ROOT / "examples" / "demo.jsonl"
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")

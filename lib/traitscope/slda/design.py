@@ -19,7 +19,7 @@ from traitscope.text.terms import TermRules, negated
 # The chance that a use of a seed belongs to its topic, and its weight against the lexicon's view.
 _SEED_EVIDENCE, _SEED_WEIGHT = 0.95, 0.5
 # Beside the lexicon, what a corpus adds is often subject or dialect, so it never makes a label.
-_CAP_BESIDE_LEXICON = 0.25
+_CAP_BESIDE_LEXICON = 0.2
 
 
 @dataclass(frozen=True)

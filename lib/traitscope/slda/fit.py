@@ -23,17 +23,17 @@ def fit(design: Design, shards: Shards, settings: SldaSettings, checkpoints: Loc
 
     # Seeds give topics the same meaning in every chain, so that chains can be averaged.
     counts = progress.counts.mean(axis=0)
-    phi = word_distributions(counts, priors)
-    joint = phi * priors.alpha
-    evidence = (joint / joint.sum(axis=1, keepdims=True))[:, : len(design.seeds)]
+    by_term = priors.by_term(counts)
+    uses = by_term + priors.words[: priors.n_terms]
+    evidence = (uses / uses.sum(axis=1, keepdims=True))[:, : len(design.seeds)]
     cap = np.where(design.is_listed, 1, design.learning_cap)[:, None]
     model = SldaModel(
         settings,
         design.vocabulary,
         design.words,
         design.seeds,
-        priors.by_term(counts),
-        phi,
+        by_term,
+        word_distributions(counts, priors),
         priors.alpha,
         np.minimum(evidence, cap),
     )

@@ -12,7 +12,7 @@ Matrix = NDArray[np.float64]
 _NEUTRAL_START, _TRACE = 1.0, 0.1
 # Most words of even a furious post are neutral, so they dilute evidence only slowly.
 _NEUTRAL_WEIGHT = 0.05
-CLEAR_EVIDENCE = 0.3
+CLEAR_EVIDENCE = 0.25
 NO_LABEL = -1
 _FOLD_IN_PASSES = 20
 
