@@ -1,4 +1,4 @@
-"""The prior belief about words with feeling: VADER's valence, overruled by `conf/lexicon.toml`."""
+"""The prior belief about words with feeling: VADER's valence, and `conf/words/lexicon.toml`."""
 
 import tomllib
 from dataclasses import dataclass
@@ -42,7 +42,7 @@ def valences() -> dict[str, float]:
 
 @cache
 def _table() -> dict[str, Any]:
-    return tomllib.loads((BUNDLED_CONF / "lexicon.toml").read_text("utf-8"))
+    return tomllib.loads((BUNDLED_CONF / "words" / "lexicon.toml").read_text("utf-8"))
 
 
 def profanity() -> frozenset[str]:

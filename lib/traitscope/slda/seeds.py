@@ -20,7 +20,7 @@ _EXAMPLE = 'Give each topic a list of words, as in: food = ["pizza", "soup"]'
 
 def read_seeds(path: str = "") -> Seeds:
     """Topic names, fit for a column's name, with their seeds as tokens. By default, PEN's."""
-    file = Location.of(path or BUNDLED_CONF / "seeds.toml")
+    file = Location.of(path or BUNDLED_CONF / "words" / "seeds.toml")
     parse = json.loads if file.name.lower().endswith(".json") else tomllib.loads
     try:
         table = parse(file.read_bytes().decode("utf-8-sig"))
