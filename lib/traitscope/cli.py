@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import Any, get_origin
 
 from traitscope import __version__
-from traitscope.config import declared_settings, load_settings
+from traitscope.config import declared_settings, flag_of, load_settings
 from traitscope.errors import TraitscopeError, brief, without_credentials
 from traitscope.workflows.request import Request
 
@@ -98,8 +98,8 @@ def _parser() -> argparse.ArgumentParser:
 def _add_setting_flags(parser: argparse.ArgumentParser, section: str) -> None:
     group = parser.add_argument_group(f"{section} settings")
     for key, field in declared_settings().items():
-        extra: Any = field.json_schema_extra
-        if not (key.startswith(f"{section}.") and extra["flag"]):
+        flag = flag_of(field)
+        if not (key.startswith(f"{section}.") and flag):
             continue
         how: dict[str, Any] = {"metavar": key.partition(".")[2].upper()}
         if field.annotation is bool:
@@ -107,7 +107,7 @@ def _add_setting_flags(parser: argparse.ArgumentParser, section: str) -> None:
         elif get_origin(field.annotation) in (list, tuple):
             how["action"] = "append"
         text = (field.description or "").replace("%", "%%")
-        group.add_argument(extra["flag"], dest=key, default=argparse.SUPPRESS, help=text, **how)
+        group.add_argument(flag, dest=key, default=argparse.SUPPRESS, help=text, **how)
 
 
 def _request(arguments: dict[str, Any]) -> Request:

@@ -5,7 +5,7 @@ import json
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, get_origin
+from typing import Any, cast, get_origin
 
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
@@ -46,6 +46,11 @@ def declared_settings() -> dict[str, FieldInfo]:
         for section, table in Settings.model_fields.items()
         for name, field in type(table.default).model_fields.items()
     }
+
+
+def flag_of(field: FieldInfo) -> str | None:
+    """The command-line flag that a setting was declared with."""
+    return cast(dict[str, Any], field.json_schema_extra)["flag"]
 
 
 def load_settings(

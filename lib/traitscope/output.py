@@ -74,6 +74,9 @@ class Output:
                 raise TraitscopeError(f"{self.folder / path} is not traitscope's; move it away.")
         if not self._lease.is_held():
             raise TraitscopeError(f"Another run has taken over {self.folder}; nothing was changed.")
+        for path in previous & set(moves):
+            if (self.folder / path).exists():
+                (self.folder / path).copy_to(self.work / "replaced" / path)
         # Whichever manifest survives a crash from here on, the journal names what to tidy.
         (self.work / "journal.json").write_bytes(json.dumps([*previous, *moves]).encode())
         for path, staged in moves.items():
@@ -100,11 +103,16 @@ class Output:
         return set(manifest["files"]) if manifest else set()
 
     def _tidy(self) -> None:
-        """Remove what this run and any killed one left that is not live."""
-        live = self._live()
+        """Undo any commit that did not reach its manifest, and remove what is not live."""
+        manifest = read_manifest(self.folder) or {"run_id": None, "files": []}
         for run in self.work.parent.children():
-            journal = run / "journal.json"
-            for path in set(json.loads(journal.read_bytes())) - live if journal.exists() else ():
+            if not (run / "journal.json").exists():
+                continue
+            if run.name != manifest["run_id"] and (run / "replaced").exists():
+                (run / "replaced").copy_to(self.folder)
+            for path in set(json.loads((run / "journal.json").read_bytes())) - set(
+                manifest["files"]
+            ):
                 (self.folder / path).delete()
                 for parent in list(Path(path).parents)[:-1]:
                     _delete_if_empty(self.folder / parent.as_posix())

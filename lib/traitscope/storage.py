@@ -110,13 +110,20 @@ class Location:
         """Replace the file, so that a reader sees the old content or all of the new."""
         self.parent.make_folder()
         # An object store shows an object only once it is whole; a disk needs the rename.
-        is_atomic = self.arrow[0].type_name in ("s3", "gcs", "abfs")
-        draft = self if is_atomic else self.parent / f".draft-{uuid.uuid4().hex}"
-        filesystem, path = draft.arrow
+        if self.arrow[0].type_name in ("s3", "gcs", "abfs"):
+            self._write(data)
+            return
+        draft = self.parent / f".draft-{uuid.uuid4().hex}"
+        try:
+            draft._write(data)
+            draft.move_to(self)
+        finally:
+            draft.delete()
+
+    def _write(self, data: bytes) -> None:
+        filesystem, path = self.arrow
         with filesystem.open_output_stream(path, compression=None) as file:
             file.write(data)
-        if not is_atomic:
-            draft.move_to(self)
 
     def create(self, data: bytes) -> bool:
         """Write the file unless it exists, and say whether this call wrote it."""
