@@ -14,18 +14,16 @@ from traitscope.sources.table import Row, Table
 
 
 class KaggleMbti(Table):
-    """One user in each row, known only by the row's number."""
+    """One user in each row, known only by its number, which `NumberedRows` adds to it."""
 
     name = "kaggle-mbti"
     # What tells this file's users from another's.
     prefix = ""
-    # Rows are numbered as they are read, so the file is never split.
-    rows_read = 0
 
     def user_of(self, row: Row) -> str:
         if "user_id" in self.roles:
             return super().user_of(row)
-        return f"{self.prefix}{self.rows_read}"
+        return f"{self.prefix}{row[-1]}"
 
     def posts(self, row: Row, user_id: str) -> Iterator[Item]:
         joined = row[self.roles["text"]].strip()

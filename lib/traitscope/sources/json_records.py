@@ -1,22 +1,30 @@
 """JSON records, one on each line or together in a document."""
 
+import io
 import json
 import re
 from collections.abc import Iterator
+from contextlib import closing, suppress
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from traitscope.errors import TraitscopeError
 from traitscope.sources.files import InputFile, too_long, wrong_encoding
+from traitscope.sources.prefetch import prefetched
 from traitscope.sources.records import Damaged, Refused, Span
 from traitscope.sources.settings import MEBIBYTE, InputSettings
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ASSIGNMENT = re.compile(rb"\s*(?:window\.YTD\.[\w.]+\s*=\s*)?")
+_BLOCK_BYTES = 2 * MEBIBYTE
 _TOO_DEEP = "the JSON is nested past the limit of 500 levels"
+
+
+class NotUtf8(Damaged):
+    """A sound record but for its encoding."""
 
 
 @dataclass(frozen=True)
@@ -31,18 +39,19 @@ class JsonLines:
         return self.file.spans(self.settings.split_mb, self.settings.encoding or "utf-8")
 
     def records(self, span: Span) -> Iterator[tuple[int, Any]]:
-        decode = msgspec.json.Decoder(self.shape).decode
+        decoder = msgspec.json.Decoder(self.shape)
         limit = int(self.settings.max_record_mb * MEBIBYTE)
-        with self.file.open(span, self.settings.encoding or "utf-8") as stream:
-            for number, line in enumerate(iter(partial(stream.readline, limit + 1), b""), 1):
-                if len(line) > limit:
-                    yield number, Refused(too_long(self.settings.max_record_mb))
-                    return
-                try:
-                    record = decode(line)
-                except (ValueError, RecursionError):
-                    record = _decode_leniently(line, self.shape) if line.strip() else None
-                yield number, record
+        size, first = min(_BLOCK_BYTES, limit), 1
+        with (
+            self.file.open(span, self.settings.encoding or "utf-8") as stream,
+            closing(prefetched(lambda: stream.read(size) + stream.readline(limit))) as blocks,
+        ):
+            for block in blocks:
+                records = _decode_lines(block, decoder)
+                if len(block) - block.rfind(b"\n", 0, -1) > limit:
+                    records[-1] = Refused(too_long(self.settings.max_record_mb))
+                yield from enumerate(records, first)
+                first += len(records)
 
 
 class _Collection(msgspec.Struct):
@@ -64,16 +73,12 @@ class JsonDocument:
         return [None]
 
     def records(self, span: Span) -> Iterator[tuple[int, Any]]:
-        decode = msgspec.json.Decoder(self.shape).decode
+        decoder = msgspec.json.Decoder(self.shape)
         for number, item in enumerate(self._items(), 1):
             if len(item) > self.settings.max_record_mb * MEBIBYTE:
                 yield number, Refused(too_long(self.settings.max_record_mb))
                 return
-            try:
-                record = decode(item)
-            except (ValueError, RecursionError):
-                record = _decode_leniently(bytes(item), self.shape)
-            yield number, record
+            yield number, _decode(item, decoder)
 
     def _items(self) -> list[msgspec.Raw]:
         content = self._content()
@@ -114,13 +119,28 @@ def _split(content: bytes | bytearray) -> list[msgspec.Raw]:
     return values if items is None else items
 
 
+def _decode_lines(block: bytes, decoder: msgspec.json.Decoder[Any]) -> list[Any]:
+    """One entry for each line: at one go if all are sound, else line by line."""
+    lines = np.count_nonzero(np.frombuffer(block, np.uint8)[:-1] == ord("\n")) + 1
+    with suppress(ValueError, RecursionError):
+        if len(records := decoder.decode_lines(block)) == lines:
+            return records
+    return [None if line.isspace() else _decode(line, decoder) for line in io.BytesIO(block)]
+
+
+def _decode(record: bytes | msgspec.Raw, decoder: msgspec.json.Decoder[Any]) -> Any:
+    try:
+        return decoder.decode(record)
+    except (ValueError, RecursionError):
+        return _decode_leniently(bytes(record), decoder.type)
+
+
 def _decode_leniently(line: bytes, shape: Any) -> Any:
     try:
         record = msgspec.json.decode(_mended(line.decode("utf-8-sig", "replace")), type=shape)
         line.decode()
     except UnicodeDecodeError:
-        # The platforms write only UTF-8, but a plain table was saved by a person.
-        return Refused(wrong_encoding("utf-8")) if shape is dict else Damaged("not UTF-8")
+        return NotUtf8(wrong_encoding("utf-8"))
     except RecursionError:
         return Damaged(_TOO_DEEP)
     except msgspec.ValidationError:

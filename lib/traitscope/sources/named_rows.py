@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import Any
 
 import pyarrow as pa
@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from traitscope.errors import TraitscopeError
 from traitscope.sources.columns import normal
 from traitscope.sources.files import InputFile, too_long
+from traitscope.sources.json_records import NotUtf8
 from traitscope.sources.records import Container, Damaged, Refused, Span, as_text
 from traitscope.sources.settings import MEBIBYTE, InputSettings
 
@@ -33,6 +34,9 @@ class JsonRows:
     def records(self, span: Span) -> Iterator[tuple[int, Any]]:
         places = {normal(self.header[index]): index for index in self.wanted}
         for number, record in self.objects.records(span):
+            # In a platform's dump that is a stray fault, but a table was saved that way.
+            if isinstance(record, NotUtf8):
+                record = Refused(str(record))
             yield number, self._row(record, places) if type(record) is dict else record
 
     def _row(self, record: dict[str, Any], places: dict[str, int]) -> list[str] | Damaged:
@@ -117,6 +121,22 @@ class ParquetRows:
             raise TraitscopeError(
                 f"{self.file} is not a whole Parquet file. If it is compressed, unpack it first."
             ) from None
+
+
+@dataclass(frozen=True)
+class NumberedRows:
+    """Each row with its number, from 0, in one more cell. A damaged row keeps its number."""
+
+    rows: Container
+
+    def spans(self) -> list[Span]:
+        return [None]
+
+    def records(self, span: Span) -> Iterator[tuple[int, Any]]:
+        numbers = count()
+        for line, row in self.rows.records(span):
+            number = None if row is None else next(numbers)
+            yield line, (*row, str(number)) if isinstance(row, list | tuple) else row
 
 
 def _has_spelling(type_: pa.DataType) -> bool:

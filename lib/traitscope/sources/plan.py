@@ -1,13 +1,14 @@
 """What a run will read, settled before any of it is read."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from traitscope.errors import TraitscopeError
 from traitscope.sources.columns import normal
 from traitscope.sources.corpora import KaggleMbti
 from traitscope.sources.discovery import find_files
 from traitscope.sources.filters import Filters
+from traitscope.sources.named_rows import NumberedRows
 from traitscope.sources.pseudonyms import Pseudonyms
 from traitscope.sources.recognition import Empty, Source, Unrecognised, recognise
 from traitscope.sources.settings import InputSettings
@@ -44,9 +45,8 @@ def plan_reading(inputs: list[str], settings: InputSettings) -> Plan:
     if not with_posts:
         raise TraitscopeError(_why_no_posts(sources, list(skipped.values())))
     _require_named_columns(sources, settings)
-    _tell_kaggle_files_apart(sources)
     _give_labels_a_platform(sources, with_posts)
-    return Plan(sources, list(skipped), filters, pseudonyms, settings)
+    return Plan(_numbering_kaggle_users(sources), list(skipped), filters, pseudonyms, settings)
 
 
 def _why_no_posts(label_tables: list[Source], refusals: list[str]) -> str:
@@ -67,7 +67,7 @@ def _require_named_columns(sources: list[Source], settings: InputSettings) -> No
             raise TraitscopeError(f"No table of the input has a column called {name}.")
 
 
-def _tell_kaggle_files_apart(sources: list[Source]) -> None:
+def _numbering_kaggle_users(sources: list[Source]) -> list[Source]:
     files = {str(s.file): s.format for s in sources if isinstance(s.format, KaggleMbti)}
     if len(files) > 1:
         are_names_unique = len(set(map(os.path.basename, files))) == len(files)
@@ -75,6 +75,12 @@ def _tell_kaggle_files_apart(sources: list[Source]) -> None:
         for path, kaggle in files.items():
             name = os.path.basename(path) if are_names_unique else os.path.relpath(path, shared)
             kaggle.prefix = f"{name}:"
+    return [
+        replace(source, container=NumberedRows(source.container))
+        if str(source.file) in files
+        else source
+        for source in sources
+    ]
 
 
 def _give_labels_a_platform(sources: list[Source], with_posts: list[Source]) -> None:

@@ -184,12 +184,10 @@ def _table(
 
 def _sample(container: Container, file: InputFile) -> list[Any]:
     """The first records that can be read."""
-    sample, refusal = [], None
+    sample = []
     for line, record in islice(container.records(None), _SAMPLE_RECORDS):
         if isinstance(record, Refused):
-            refusal = refusal or TraitscopeError(f"{file}, line {line}: {record}.")
-        elif record is not None and not isinstance(record, Exception):
+            raise TraitscopeError(f"{file}, line {line}: {record}.")
+        if record is not None and not isinstance(record, Exception):
             sample.append(record)
-    if refusal and not sample:
-        raise refusal
     return sample

@@ -6,138 +6,155 @@ compressed stream holds up only its own parsing, and no text passes through the 
 """
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import pyarrow as pa
+from pyspark import SparkContext
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from traitscope.errors import TraitscopeError
 from traitscope.schema import POSTS, Counts
 from traitscope.sources.audit import commonest_damage, damaged_lines, describe
-from traitscope.sources.corpora import KaggleMbti
 from traitscope.sources.csv_rows import CutInsideRow
+from traitscope.sources.duplicates import keys_by_bucket, verdicts
 from traitscope.sources.finishing import Finishing
+from traitscope.sources.parsing import LISTED_DAMAGE, Parsing, Piece, Tally
 from traitscope.sources.plan import Plan
-from traitscope.sources.staging import KEYS, LABELS, LISTED_DAMAGE, Piece, Staging, Tally
-from traitscope.spark.dedup import verdicts
+from traitscope.sources.records import Span
+from traitscope.sources.staging import LABEL_CLAIMS, Staging
 from traitscope.spark.labels import labels_by_user
 from traitscope.storage import Location
 
-_TASKS_PER_CORE = 4
+_LARGE_FILE = 2**24
+_JOBS_PER_TASK = 20
+_KEYS_PER_BUCKET = 1_000_000
+_FILES_PER_CORE = 4
 _FEWEST_POSTS_PER_FILE = 50
 
 
 @dataclass(frozen=True)
 class Dump:
-    """`posts` has `schema.POSTS`; `labels` has the user's key and a double for each label."""
+    """What was read. Its DataFrames are made on first use, since Spark SQL is slow to start."""
 
-    posts: DataFrame
-    labels: DataFrame | None
-    # Each label as it was found, before a user's are compared: see `staging.LABELS`.
-    label_claims: DataFrame | None
+    spark: SparkSession
+    posts_at: Location
+    labels_at: Location | None
+    label_names: list[str]
     counts: Counts
     inputs: list[dict[str, Any]]
     damaged: list[dict[str, Any]]
+
+    @cached_property
+    def posts(self) -> DataFrame:
+        """With `schema.POSTS`."""
+        return _read(self.spark, POSTS, self.posts_at)
+
+    @cached_property
+    def label_claims(self) -> DataFrame | None:
+        """Each label as it was found, before a user's are compared."""
+        return _read(self.spark, LABEL_CLAIMS, self.labels_at) if self.labels_at else None
+
+    @cached_property
+    def labels(self) -> DataFrame | None:
+        """`platform`, `user_id` and a double for each label."""
+        claims = self.label_claims
+        return None if claims is None else labels_by_user(claims, self.label_names, self.posts)
 
 
 def ingest(
     spark: SparkSession, plan: Plan, work: Location, posts_at: Location | None = None
 ) -> Dump:
-    """The DataFrames read from `work` and `posts_at`, which every executor must reach."""
+    """The dump is kept in `work` and `posts_at`, which every executor must reach."""
     posts_at = posts_at or work / "posts"
-    staging = Staging(work / "staged", plan.filters, plan.pseudonyms)
-    tallies = _stage(spark, plan, staging)
-    by_source = [(source, tallies[index]) for index, source in enumerate(plan.sources)]
+    staging = Staging(work / "staged")
+    by_source = list(zip(plan.sources, _parse(spark.sparkContext, plan, staging), strict=True))
     damaged = [entry for each in by_source for entry in damaged_lines(*each, plan.settings)]
-    every_tally = [tally for _, of_source in by_source for tally in of_source]
+    tallies = [tally for _, of_source in by_source for tally in of_source]
 
-    dropped = _finish(spark, plan, staging, tallies, posts_at)
-    for tally in every_tally:
-        dropped += tally.dropped
+    dropped = _finish(spark.sparkContext, plan, staging, tallies, posts_at)
+    staging.posts.delete()
+    dropped = sum((tally.dropped for tally in tallies), dropped)
     kept = dropped.pop("kept", 0)
     counts = Counts(kept + dropped.total(), kept, dict(sorted(dropped.items())))
     if not kept:
         raise TraitscopeError(_why_nothing_is_kept(counts, damaged))
-    for table in ("posts", "keys"):
-        (staging.folder / table).delete()
-
-    posts, labels, claims = _read(spark, POSTS, posts_at), None, None
-    if any(tally.has_labels for tally in every_tally):
-        claims = _read(spark, LABELS, staging.folder / "labels")
-        labels = labels_by_user(claims, plan.label_names, posts)
+    labels_at = staging.labels if any(tally.has_labels for tally in tallies) else None
     inputs = [describe(*each) for each in by_source]
-    return Dump(posts, labels, claims, counts, inputs, damaged[:LISTED_DAMAGE])
+    return Dump(
+        spark, posts_at, labels_at, plan.label_names, counts, inputs, damaged[:LISTED_DAMAGE]
+    )
 
 
-def _stage(spark: SparkSession, plan: Plan, staging: Staging) -> dict[int, list[Tally]]:
-    """The tallies of each source's pieces, in order."""
-    pieces = [
-        Piece(source, index, number, span)
-        for index, source in enumerate(plan.sources)
-        for number, span in enumerate(
-            [None] if isinstance(source.format, KaggleMbti) else source.container.spans()
-        )
-    ]
-    tallies = _run_pieces(spark, staging, pieces)
-    miscut = [
-        Piece(plan.sources[index], index, 0, None)
-        for index, of_source in tallies.items()
-        if any(isinstance(tally.refusal, CutInsideRow) for tally in of_source)
-    ]
-    for piece in miscut:
-        staging.discard(piece.index)
-    return tallies | (_run_pieces(spark, staging, miscut) if miscut else {})
+def _parse(context: SparkContext, plan: Plan, staging: Staging) -> list[list[Tally]]:
+    """For each source, the tallies of its pieces."""
+    filters, pseudonyms = plan.filters, plan.pseudonyms
 
+    def parse(spans: dict[int, list[Span]]) -> dict[int, list[Tally]]:
+        pieces = [
+            Piece(plan.sources[index], index, number, span)
+            for index in spans
+            for number, span in enumerate(spans[index])
+        ]
+        # Small files share a task.
+        large = sum(piece.source.file.size > _LARGE_FILE for piece in pieces)
+        tasks = context.parallelize(pieces, max(large, _tasks(context, len(pieces))))
+        found = iter(tasks.map(lambda p: Parsing(p, staging, filters, pseudonyms).run()).collect())
+        return {index: list(islice(found, len(spans[index]))) for index in spans}
 
-def _run_pieces(
-    spark: SparkSession, staging: Staging, pieces: list[Piece]
-) -> dict[int, list[Tally]]:
-    context = spark.sparkContext
-    # Small files share a task, and each large piece has its own.
-    large = sum(piece.source.file.size > 2**24 for piece in pieces)
-    tasks = min(len(pieces), max(large, _TASKS_PER_CORE * context.defaultParallelism))
-    tallies: dict[int, list[Tally]] = {}
-    results = context.parallelize(pieces, tasks).map(staging.stage).collect()
-    for piece, tally in zip(pieces, results, strict=True):
-        tallies.setdefault(piece.index, []).append(tally)
-    return tallies
+    tallies = parse(dict(enumerate(source.container.spans() for source in plan.sources)))
+    miscut = [i for i in tallies if any(isinstance(t.refusal, CutInsideRow) for t in tallies[i])]
+    if miscut:
+        for index in miscut:
+            staging.discard(index)
+        tallies |= parse({index: [None] for index in miscut})
+    return list(tallies.values())
 
 
 def _finish(
-    spark: SparkSession,
-    plan: Plan,
-    staging: Staging,
-    tallies: dict[int, list[Tally]],
-    target: Location,
+    context: SparkContext, plan: Plan, staging: Staging, tallies: list[Tally], target: Location
 ) -> Counter[str]:
-    chunks = {
-        (index, number, chunk): posts
-        for index, of_source in tallies.items()
-        for number, tally in enumerate(of_source)
-        for chunk, posts in enumerate(tally.chunks)
-        if posts
-    }
+    chunks = [chunk for tally in tallies for chunk in tally.chunks]
     if not chunks:
         return Counter()
-    context = spark.sparkContext
-    share = math.ceil(sum(chunks.values()) / (_TASKS_PER_CORE * context.defaultParallelism))
+    rows = sum(sum(tally.chunks.values()) for tally in tallies)
     finishing = Finishing(
         staging,
         [source.format for source in plan.sources],
-        frozenset(user for each in tallies.values() for t in each for user in t.closed_accounts),
+        plan.pseudonyms,
+        frozenset(user for tally in tallies for user in tally.closed_accounts),
         target,
-        max(share, _FEWEST_POSTS_PER_FILE),
+        max(rows // (_FILES_PER_CORE * context.defaultParallelism), _FEWEST_POSTS_PER_FILE),
     )
-    found = verdicts(_read(spark, KEYS, staging.folder / "keys")).rdd
-    places = {chunk: place for place, chunk in enumerate(chunks)}
-    work = found.map(lambda row: (tuple(row[:3]), [tuple(each) for each in row.verdicts]))
-    work = work.union(context.parallelize([(chunk, []) for chunk in chunks], 1))
-    tasks = min(len(chunks), 1000 * context.defaultParallelism)
-    merged = work.reduceByKey(lambda a, b: a + b, tasks, places.__getitem__)
-    return sum(merged.map(lambda job: finishing.finish(*job)).collect(), Counter())
+    buckets, tasks = math.ceil(rows / _KEYS_PER_BUCKET), _tasks(context, len(chunks))
+
+    def finish_share(task: int, found: Iterable[tuple[int, Any]]) -> Iterator[Counter[str]]:
+        by_place = defaultdict(list)
+        for place, verdict in found:
+            by_place[place].append(verdict)
+        for place in range(task, len(chunks), tasks):
+            yield finishing.finish(chunks[place], by_place[place])
+
+    counts = (
+        context.parallelize(list(enumerate(chunks)), tasks)
+        .flatMap(lambda each: keys_by_bucket(staging, *each, buckets))
+        .partitionBy(buckets, int)
+        .mapPartitions(lambda parts: verdicts([keys for _, keys in parts]))
+        .partitionBy(tasks, int)
+        .mapPartitionsWithIndex(finish_share)
+    )
+    return sum(counts.collect(), Counter())
+
+
+def _tasks(context: SparkContext, jobs: int) -> int:
+    """Enough tasks for every core, and few enough that starting them costs little."""
+    cores = context.defaultParallelism
+    return min(jobs, cores * math.ceil(jobs / (cores * _JOBS_PER_TASK)))
 
 
 def _read(spark: SparkSession, schema: pa.Schema, folder: Location) -> DataFrame:

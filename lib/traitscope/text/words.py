@@ -1,7 +1,5 @@
 """What counts as a link, a mention and a word. The patterns suit both RE2 and `re`."""
 
-from collections.abc import Callable
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -22,13 +20,23 @@ def remove_links_and_mentions(texts: pa.Array) -> pa.Array:
 
 def count_words(texts: pa.Array) -> pa.Array:
     """For each text, its runs of non-blanks that hold a letter, links and mentions aside."""
-    return pc.count_substring_regex(remove_links_and_mentions(texts), r"\pL\S*")
+    return pa.array(SplitTexts(texts).n_words, mask=texts.is_null().to_numpy(False))
 
 
-def sum_over_tokens(texts: pa.Array, measure: Callable[[pa.Array], pa.Array]) -> np.ndarray:
-    """For each text, the sum of a measure that is worked out once for each distinct token."""
-    tokens = pc.ascii_split_whitespace(texts)
-    coded = tokens.flatten().dictionary_encode()
-    values = measure(coded.dictionary).to_numpy(zero_copy_only=False)
-    totals = np.concatenate([[0], np.cumsum(values[coded.indices.to_numpy()])])
-    return np.diff(totals[tokens.offsets.to_numpy()])
+class SplitTexts:
+    """Texts cut at blanks, so that a pattern runs once on each distinct piece."""
+
+    def __init__(self, texts: pa.Array) -> None:
+        whole = texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
+        self.texts = whole.fill_null("")
+        pieces = pc.ascii_split_whitespace(self.texts)
+        coded = pieces.flatten().dictionary_encode()
+        self._codes, self._offsets = coded.indices.to_numpy(), pieces.offsets.to_numpy()
+        self.distinct = remove_links_and_mentions(coded.dictionary)
+        self.n_words = self.totals(pc.count_substring_regex(self.distinct, r"\pL\S*"))
+
+    def totals(self, values: pa.Array) -> np.ndarray:
+        """For each text, the sum over its pieces of a value given for each of `distinct`."""
+        # Splitting gives even an empty text one piece, which `reduceat` relies on.
+        each = values.to_numpy(False).astype(np.int32)[self._codes]
+        return np.add.reduceat(each, self._offsets[:-1], dtype=np.int32)

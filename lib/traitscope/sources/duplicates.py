@@ -1,0 +1,61 @@
+"""Settles which copy of a post counts, from the keys alone."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from traitscope.schema import POST_KEY
+from traitscope.sources.staging import Chunk, Staging
+
+_COLUMNS = [*POST_KEY, "user_id", "version", "id_is_made_up", "length"]
+
+
+def keys_by_bucket(
+    staging: Staging, place: int, chunk: Chunk, buckets: int
+) -> Iterator[tuple[int, pa.Table]]:
+    """A chunk's keys, parted so that all copies of a post meet. `place` orders the chunks."""
+    keys = staging.read_posts(chunk, _COLUMNS)
+    hashes = pd.util.hash_array(keys["post_id"].to_numpy(), categorize=False)
+    added = {
+        "hash": hashes,
+        "source": np.full(len(keys), chunk.source, np.int32),
+        "place": np.full(len(keys), place, np.int32),
+        "row": np.arange(len(keys), dtype=np.int32),
+    }
+    for name, values in added.items():
+        keys = keys.append_column(name, pa.array(values))
+    for bucket, rows in pd.Series(hashes).groupby(hashes % buckets).indices.items():
+        yield int(bucket), keys.take(rows)
+
+
+def verdicts(parts: list[pa.Table]) -> Iterator[tuple[int, pd.DataFrame]]:
+    """For each chunk's place, the `row`s that are dropped for a `reason`, or are a `repeat`.
+
+    The latest version of a post wins, then a deletion, the longer text, and the first in the input.
+    Posts without an id that read the same are repeats within a file, and copies across files.
+    """
+    if not parts or not len(contested := _contested(pa.concat_tables(parts))):
+        return
+    keys = contested.to_pandas().sort_values(["place", "row"])
+    keys["repeat"] = keys.groupby([*POST_KEY, "source"]).cumcount().where(keys.id_is_made_up, 0)
+    keys["is_deletion"] = keys.length.isna()
+    keys = keys.sort_values(["version", "is_deletion", "length"], ascending=False, kind="stable")
+    copies = keys.groupby([*POST_KEY, "repeat"])
+    winner = copies[["is_deletion", "user_id"]].transform("first")
+    keys["reason"] = np.select(
+        [copies.cumcount() == 0, winner.is_deletion, winner.user_id != keys.user_id],
+        ["", "deleted", "id_conflict"],
+        "duplicate",
+    )
+    changed = keys[~keys.is_deletion & ((keys.reason != "") | (keys["repeat"] > 0))]
+    for place, rows in changed.groupby("place"):
+        yield int(place), rows[["row", "reason", "repeat"]]
+
+
+def _contested(keys: pa.Table) -> pa.Table:
+    """Nearly every id occurs once, and sorting hashes is far cheaper than grouping ids."""
+    hashes = np.sort(keys["hash"].to_numpy())
+    return keys.filter(pc.is_in(keys["hash"], pa.array(hashes[1:][hashes[1:] == hashes[:-1]])))

@@ -1,0 +1,138 @@
+"""The first pass: one piece of a file becomes chunks of posts as they were found."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from operator import attrgetter
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from traitscope.sources.filters import Filters
+from traitscope.sources.pseudonyms import Pseudonyms
+from traitscope.sources.recognition import Source
+from traitscope.sources.records import ClosedAccount, Damaged, Item, Labels, Post, Refused, Span
+from traitscope.sources.settings import MEBIBYTE
+from traitscope.sources.staging import LABEL_CLAIMS, STAGED_POSTS, Chunk, Staging
+
+LISTED_DAMAGE = 1000
+# Posts become columns while they are still in the processor's cache.
+_BATCH_POSTS = 4000
+_BATCH_CHARACTERS = 4 * MEBIBYTE
+_CHUNK_BYTES = 24 * MEBIBYTE
+_CHUNK_LABELS = 100_000
+
+
+@dataclass(frozen=True)
+class Piece:
+    """What one task reads. `index` is the source's place among all, and `number` the piece's."""
+
+    source: Source
+    index: int
+    number: int
+    span: Span
+
+
+@dataclass
+class Tally:
+    """What became of a piece. Its lines count from the start of the piece."""
+
+    lines: int = 0
+    records: int = 0
+    dropped: Counter[str] = field(default_factory=Counter)
+    damaged: list[tuple[int, str]] = field(default_factory=list)
+    refusal: Refused | None = None
+    # The rows of each chunk: posts and deletions.
+    chunks: dict[Chunk, int] = field(default_factory=dict)
+    has_labels: bool = False
+    closed_accounts: set[str] = field(default_factory=set)
+
+
+class Parsing:
+    """Reads one piece, once."""
+
+    def __init__(
+        self, piece: Piece, staging: Staging, filters: Filters, pseudonyms: Pseudonyms | None
+    ) -> None:
+        self._piece = piece
+        self._staging = staging
+        self._filters = filters
+        self._pseudonyms = pseudonyms
+        self._tally = Tally()
+        self._batches: list[pa.Table] = []
+        self._bytes = 0
+        self._labels: set[Labels] = set()
+        self._chunk = Chunk(piece.index, piece.number, 0)
+
+    def run(self) -> Tally:
+        source, tally = self._piece.source, self._tally
+        read, blank_line = source.format.read, source.format.blank_line
+        posts: list[Post] = []
+        line = records = characters = 0
+        for line, record in source.container.records(self._piece.span):
+            if record is None:
+                if blank_line:
+                    tally.dropped[blank_line] += 1
+                continue
+            try:
+                if isinstance(record, Exception):
+                    raise record
+                for item in read(record):
+                    if type(item) is Post:
+                        posts.append(item)
+                        characters += len(item.text or "")
+                    else:
+                        self._take(item, line)
+            except Damaged as damage:
+                self._take(damage, line)
+            except Refused as refusal:
+                tally.refusal = refusal
+                break
+            records += 1
+            if len(posts) >= _BATCH_POSTS or characters >= _BATCH_CHARACTERS:
+                self._add_batch(posts)
+                posts, characters = [], 0
+        self._add_batch(posts)
+        self._write_chunk()
+        tally.lines, tally.records = line, records
+        return tally
+
+    def _take(self, item: Item, line: int) -> None:
+        if isinstance(item, str):
+            self._tally.dropped[item] += 1
+        elif isinstance(item, Labels):
+            self._labels.add(item)
+            if len(self._labels) >= _CHUNK_LABELS:
+                self._write_chunk()
+        elif isinstance(item, ClosedAccount):
+            self._tally.closed_accounts.add(item.user_id)
+        elif isinstance(item, Damaged):
+            self._tally.dropped["damaged"] += 1
+            if len(self._tally.damaged) < LISTED_DAMAGE:
+                self._tally.damaged.append((line, str(item)))
+
+    def _add_batch(self, posts: list[Post]) -> None:
+        columns = {
+            name: pa.array(list(map(attrgetter(name), posts)), STAGED_POSTS.field(name).type)
+            for name in Post.__struct_fields__
+        }
+        batch = pa.table({**columns, "length": pc.binary_length(columns["text"])}, STAGED_POSTS)
+        if len(batch):
+            self._batches.append(batch)
+            self._bytes += batch.nbytes
+        if self._bytes >= _CHUNK_BYTES:
+            self._write_chunk()
+
+    def _write_chunk(self) -> None:
+        if self._batches:
+            posts = self._filters.apply(pa.concat_tables(self._batches), self._tally.dropped)
+            if len(posts):
+                self._staging.write_posts(self._chunk, posts)
+                self._tally.chunks[self._chunk] = len(posts)
+        if rows := [(*user[:2], *value) for user in self._labels for value in user.values]:
+            claims = pa.table(list(map(list, zip(*rows, strict=True))), schema=LABEL_CLAIMS)
+            if self._pseudonyms:
+                claims = self._pseudonyms.replace(claims, "user_id")
+            self._staging.write_labels(self._chunk, claims)
+            self._tally.has_labels = True
+        self._batches, self._bytes, self._labels = [], 0, set()
+        self._chunk = self._chunk._replace(number=self._chunk.number + 1)
