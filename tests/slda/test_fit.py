@@ -111,7 +111,7 @@ def test_a_checkpoint_of_another_corpus_is_not_resumed(settings, tmp_path):
 def test_it_stops_when_the_likelihood_is_flat(settings, tmp_path):
     fit = fit_texts(TEXTS, settings, tmp_path).fit
     assert fit["converged"]
-    assert 3 <= len(fit["log_likelihoods"]) < settings.max_rounds
+    assert 8 <= len(fit["log_likelihoods"]) < settings.max_rounds
     assert not fit_texts(TEXTS, changed(settings, max_rounds=2), tmp_path).fit["converged"]
 
 

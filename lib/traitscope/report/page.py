@@ -4,6 +4,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from traitscope.limits_of_use import ABOUT_PSYCHOTICISM, LIMITS_OF_USE
 from traitscope.report import figures
 from traitscope.report.display import listing, masked
 from traitscope.slda.model import SldaModel
@@ -31,4 +32,6 @@ def render_report(
         distributions=[figures.score_histograms(group) for group in shown if group],
         convergence=figures.convergence(likelihoods) if likelihoods else None,
         smallest_group=SMALLEST_GROUP,
+        limits_of_use=LIMITS_OF_USE,
+        about_psychoticism=ABOUT_PSYCHOTICISM,
     )

@@ -17,6 +17,7 @@ from safetensors.numpy import load_file, save_file
 from traitscope.artifact import read_description, write_description
 from traitscope.slda import inference
 from traitscope.slda.norms import Norm
+from traitscope.slda.refiner import Refiner
 from traitscope.slda.seeds import PEN
 from traitscope.slda.settings import SldaSettings
 from traitscope.slda.vocabulary import Vocabulary
@@ -50,6 +51,7 @@ class SldaModel:
     # How the fit went, as `diagnostics.describe_fit` tells it.
     fit: dict[str, Any] = field(default_factory=dict)
     norms: list[Norm] = field(default_factory=list)
+    refiner: Refiner | None = None
 
     @property
     def topics(self) -> list[str]:
@@ -70,8 +72,12 @@ class SldaModel:
         return pa.schema([*shares, (self.label_column, pa.string())])
 
     @property
+    def is_pen(self) -> bool:
+        return all(topic.removeprefix("not_") in PEN for topic in self.seeds)
+
+    @property
     def _prefix(self) -> str:
-        return "pen" if all(topic.removeprefix("not_") in PEN for topic in self.seeds) else "topic"
+        return "pen" if self.is_pen else "topic"
 
     def shares_and_labels(self, texts: pa.Array) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
         documents = self.vocabulary.encode(texts)
@@ -81,6 +87,8 @@ class SldaModel:
             theta = inference.topic_mixtures(documents, self.phi, self.alpha)
             shares, labels = theta[:, : len(self.seeds)], theta.argmax(axis=1)
             labels[(labels >= len(self.seeds)) | (documents.lengths == 0)] = inference.NO_LABEL
+        if self.refiner:
+            shares, labels = self.refiner.refine(texts, shares, labels)
         if self.settings.min_words:
             labels[count_words(texts).to_numpy() < self.settings.min_words] = inference.NO_LABEL
         return shares, labels
@@ -106,6 +114,7 @@ class SldaModel:
             seeds=self.seeds,
             fit=self.fit,
             norms=[asdict(norm) for norm in self.norms],
+            refiner=self.refiner.save(folder) if self.refiner else None,
         )
         rules = self.vocabulary.rules
         # Rare words stay out: they may name a person, and are worked out again when met.
@@ -133,5 +142,6 @@ class SldaModel:
             description["seeds"],
             fit=description["fit"],
             norms=[Norm(**norm) for norm in description["norms"]],
+            refiner=description["refiner"] and Refiner.load(folder, description["refiner"]),
             **load_file(folder / "topics.safetensors"),
         )

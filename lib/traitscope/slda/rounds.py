@@ -24,7 +24,8 @@ log = logging.getLogger(__name__)
 
 # A shard's log-likelihood travels with its counts, as an integer of this resolution.
 _NAT = 1024
-_FLAT_ROUNDS = 2
+# One round's likelihood is too noisy to judge by.
+_WINDOW = 4
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,11 @@ class Progress:
     log_likelihoods: list[float]
 
     def is_flat(self, tolerance: float) -> bool:
-        """Whether the last rounds have gained next to nothing on the best before them."""
-        earlier, last = self.log_likelihoods[:-_FLAT_ROUNDS], self.log_likelihoods[-_FLAT_ROUNDS:]
-        return bool(tolerance and earlier) and max(last) - max(earlier) < tolerance * _FLAT_ROUNDS
+        """Whether the last rounds have gained less than `tolerance` each, on average."""
+        recent = self.log_likelihoods[-2 * _WINDOW :]
+        if not tolerance or len(recent) < 2 * _WINDOW:
+            return False
+        return (sum(recent[_WINDOW:]) - sum(recent[:_WINDOW])) / _WINDOW**2 < tolerance
 
 
 @dataclass(frozen=True)

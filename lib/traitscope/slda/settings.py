@@ -47,6 +47,10 @@ class SldaSettings(Section):
     shares: Literal["evidence", "theta"] = setting(
         "evidence", "`evidence` leaves a neutral rest; `theta` is the paper's topic mixture."
     )
+    refine: bool = setting(
+        False, "Average the shares with a head on the encoder: more exact, slower.", flag="--refine"
+    )
+    refine_posts: int = setting(20_000, "The most posts that teach that head.", ge=1, le=10**7)
     min_words: int = setting(0, "Posts with fewer words get no label.", ge=0)
     chains: int = setting(1, "Independent chains, which are averaged.", ge=1, le=64)
     shards: int = setting(
@@ -60,7 +64,7 @@ class SldaSettings(Section):
     sweeps_per_round: int = setting(5, "Sweeps between two synchronisations of the counts.", ge=1)
     max_rounds: int = setting(60, "The most synchronisations.", ge=1)
     tolerance: float = setting(
-        5e-4, "Stop when a round gains less log-likelihood than this, for each token.", ge=0
+        2e-4, "Stop when a round gains less log-likelihood than this, for each token.", ge=0
     )
 
     @model_validator(mode="after")

@@ -38,7 +38,7 @@ def resolve_model(reference: str, kind: str, scratch: Path) -> ResolvedModel:
     found = read_description(model.folder)["kind"]
     if found != kind:
         raise TraitscopeError(
-            f"{model.reference} is a {found.upper()} model, where {kind.upper()} is needed. "
+            f"{model.reference} holds {found.upper()}, where {kind.upper()} is needed. "
             "--model takes what `train` made, and --topics what `fit-topics` made."
         )
     return model

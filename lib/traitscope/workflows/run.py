@@ -17,7 +17,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from traitscope import __version__
 from traitscope.config import flatten, recorded_settings
-from traitscope.errors import TraitscopeError
+from traitscope.errors import TraitscopeError, without_credentials
 from traitscope.output import Output
 from traitscope.report.summary import summary
 from traitscope.schema import Counts
@@ -119,7 +119,11 @@ class Run:
             "notes": self.notes,
             "settings": recorded_settings(self.settings),
             "seconds": {name: round(value, 2) for name, value in seconds.items()},
-            "environment": {"machine": platform.machine(), "spark": self.spark.version},
+            "environment": {
+                "machine": platform.machine(),
+                "spark": self.spark.version,
+                "master": without_credentials(self.spark.sparkContext.master),
+            },
             "mlflow": {"run_id": self.tracker.run_id, "unlogged": self.tracker.unlogged},
         }
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pyspark.sql import DataFrame
 
 from traitscope.report.fit_notes import fit_notes
+from traitscope.report.slda_card import slda_card
 from traitscope.slda.design import Designer
 from traitscope.slda.fit import fit
 from traitscope.slda.model import SldaModel
@@ -33,8 +34,10 @@ def label_posts(
         scored = run.write_table("posts", scored)
         if model is not topics:
             model = replace(model, norms=estimate_norms(scored, model.share_columns))
-            model.save(run.scratch / "slda")
-            run.publish_model("slda", run.scratch / "slda")
+            saved = run.scratch / "slda"
+            model.save(saved)
+            (saved / "README.md").write_text(slda_card(model), encoding="utf-8")
+            run.publish_model("slda", saved)
     return model, scored
 
 

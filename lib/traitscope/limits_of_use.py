@@ -1,0 +1,11 @@
+"""What the report and every model card say about the scores."""
+
+LIMITS_OF_USE = (
+    "These scores are statistical signals in language, useful for describing groups. They are no "
+    "diagnosis, and no ground for a decision about a person, such as hiring, credit, insurance or "
+    "policing."
+)
+ABOUT_PSYCHOTICISM = (
+    "“Psychoticism” is Eysenck's term; here it mostly measures profanity and hostility, with the "
+    "dialect bias that such word lists have."
+)
