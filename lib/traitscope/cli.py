@@ -37,6 +37,7 @@ COMMANDS = {
     "fit-topics": Command(
         "Fit SLDA and label the posts.", ("input", "output", "slda"), ("register",)
     ),
+    "study": Command("Run the study of SLDA's paper.", ("input", "output", "slda", "study")),
     "train": Command("Train DEN on labelled users.", ("input", "train"), ("register",)),
 }
 

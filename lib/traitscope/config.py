@@ -13,6 +13,7 @@ from pydantic.fields import FieldInfo
 from traitscope.den.settings import DenSettings, TrainSettings
 from traitscope.encoder.settings import EncoderSettings
 from traitscope.errors import TraitscopeError, without_credentials
+from traitscope.evaluation.study.settings import StudySettings
 from traitscope.section import BUNDLED_CONF, Section, setting
 from traitscope.slda.settings import SldaSettings
 from traitscope.sources.settings import InputSettings
@@ -32,6 +33,7 @@ class Settings(Section):
     input: InputSettings = InputSettings()
     output: OutputSettings = OutputSettings()
     slda: SldaSettings = SldaSettings()
+    study: StudySettings = StudySettings()
     encoder: EncoderSettings = EncoderSettings()
     den: DenSettings = DenSettings()
     train: TrainSettings = TrainSettings()

@@ -1,0 +1,41 @@
+"""`traitscope study`: the evaluation of SLDA's paper, on any dump."""
+
+from importlib.util import find_spec
+
+from traitscope.errors import TraitscopeError
+from traitscope.evaluation.study.tables import TooLittleData, page
+from traitscope.workflows.request import Request
+from traitscope.workflows.run import running
+
+_EXTRA_MODULES = ("imblearn", "tomotopy")
+
+
+def run(request: Request) -> None:
+    if missing := [name for name in _EXTRA_MODULES if not find_spec(name)]:
+        raise TraitscopeError(
+            f"The study needs {' and '.join(missing)}, from traitscope's `study` extra.\n"
+            "In traitscope's folder, run: pip install '.[study]'"
+        )
+    from traitscope.workflows.study_parts import PARTS, Study
+
+    asked_for = request.settings.study.parts
+    with running(request) as job:
+        study = Study(job)
+        tables = study.label_posts()
+        for name, (doing, part) in PARTS.items():
+            if asked_for and name not in asked_for:
+                continue
+            try:
+                with job.stage(name, doing):
+                    tables += part(study)
+            except TooLittleData as reason:
+                if asked_for:
+                    raise TraitscopeError(f"--part {name} cannot run. {reason}") from None
+                job.notes.append(f"Left out: {name}. {reason}")
+        files = {table.file_name: table.csv() for table in tables}
+        for file_name, text in (files | {"study.md": page(tables, job.notes)}).items():
+            job.output.add_file(file_name, text)
+            job.tracker.log_text(file_name, text)
+        for table in tables:
+            job.metrics |= table.metrics()
+        job.notes.append("The tables are in study.md.")

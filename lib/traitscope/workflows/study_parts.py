@@ -1,0 +1,143 @@
+"""The stages of the study."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+
+import pandas as pd
+import pyarrow as pa
+from pyspark.sql import DataFrame
+
+from traitscope.evaluation.study import correlations
+from traitscope.evaluation.study.classifiers import LEARNABILITY, classify
+from traitscope.evaluation.study.comparison import compare, n_topics
+from traitscope.evaluation.study.corpus import Corpus
+from traitscope.evaluation.study.labelled import Labelled
+from traitscope.evaluation.study.settings import Part
+from traitscope.evaluation.study.similarity import similarity
+from traitscope.evaluation.study.tables import Table, TooLittleData
+from traitscope.schema import USER_KEY
+from traitscope.slda.design import Designer
+from traitscope.slda.fit import fit
+from traitscope.slda.model import SldaModel
+from traitscope.slda.seeds import read_seeds
+from traitscope.slda.settings import SldaSettings
+from traitscope.spark import study as on_spark
+from traitscope.spark.distributions import value_counts
+from traitscope.spark.slda_fit import design_topics, write_shards
+from traitscope.spark.slda_scores import score_posts
+from traitscope.workflows.ingest import note_conflicting_labels, read_dump
+from traitscope.workflows.run import Run
+
+_MULTICLASS, _ONE_VS_ALL = "multiclass", "one_vs_all"
+_POSTS_TABLES = {_MULTICLASS: "posts", _ONE_VS_ALL: "posts_one_vs_all"}
+
+
+class Study:
+    """Reads the dump. `label_posts` comes first, and the other parts then run in any order."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._settings = run.settings.study
+        self._distributions = _distributions(run.settings.slda)
+        self._designers = {name: Designer(slda) for name, slda in self._distributions.items()}
+        self._dump = read_dump(run)
+        self._run_jobs = partial(on_spark.run_jobs, run.spark)
+        self._models: dict[str, SldaModel] = {}
+        self._scored: dict[str, DataFrame] = {}
+
+    def label_posts(self) -> list[Table]:
+        run, posts, rows = self._run, self._dump.posts, []
+        for name, designer in self._designers.items():
+            with run.stage("label", f"Fitting topics and labelling posts: {name}"):
+                design = design_topics(posts, designer)
+                shards = write_shards(
+                    posts, design, run.settings.slda.shards, run.output.work / name
+                )
+                model = fit(design, shards, designer.settings, run.output.checkpoints)
+                scored = score_posts(posts, model, keep_text=run.settings.output.text)
+                scored = run.write_table(_POSTS_TABLES[name], scored)
+                counts = value_counts(scored, model.label_column)
+            self._models[name], self._scored[name] = model, scored
+            of_fit = {key: model.fit[key] for key in ("converged", "chain_agreement")}
+            rows += [
+                {"distribution": name, "label": label, "posts": counts.get(label, 0), **of_fit}
+                for label in [*model.topics, "none"]
+            ]
+        explanation = (
+            "SLDA fitted on all English posts, once for each distribution. `chain_agreement` is "
+            "the share of tokens that two chains spread alike over the topics."
+        )
+        keys = ["distribution", "label"]
+        frame = pd.DataFrame(rows)
+        return [Table("labels", "Labels", explanation, frame, keys=keys, figures=["posts"])]
+
+    def comparison(self) -> list[Table]:
+        designer, run = self._designers[_MULTICLASS], self._run
+        corpus = Corpus.of(self._sample, designer, fewest_terms=n_topics(designer.settings) + 1)
+        folder = run.output.work / "reference"
+        reference = write_shards(self._dump.posts, corpus.design, run.settings.slda.shards, folder)
+        return compare(corpus, reference, self._distributions, self._settings, self._run_jobs)
+
+    def similarity(self) -> list[Table]:
+        return similarity(self._labelled)
+
+    def classifiers(self) -> list[Table]:
+        tables = classify(
+            self._labelled, self._settings, self._run.settings.slda.seed, self._run_jobs
+        )
+        self._run.notes.append(LEARNABILITY)
+        return tables
+
+    def cross_check(self) -> list[Table]:
+        labels = self._dump.labels
+        if labels is None or not (
+            traits := [t for t in correlations.BIG_FIVE if t in labels.columns]
+        ):
+            raise TooLittleData("The input has no Big Five labels.")
+        note_conflicting_labels(self._run, self._dump)
+        labels, most = labels.select(*USER_KEY, *traits), self._settings.sample_users
+        return correlations.cross_check(
+            {
+                name: on_spark.scores_and_labels(self._scored[name], model, labels, most)
+                for name, model in self._models.items()
+            }
+        )
+
+    def reliability(self) -> list[Table]:
+        min_words = self._settings.min_user_words
+        halved = on_spark.halved_posts(self._dump.posts, min_words, self._settings.sample_users)
+        halves = {name: on_spark.shares_of_halves(halved, m) for name, m in self._models.items()}
+        return correlations.reliability(halves, min_words)
+
+    @cached_property
+    def _sample(self) -> pa.Array:
+        texts = on_spark.sample_texts(self._dump.posts, self._settings.sample_words)
+        if not len(texts):
+            raise TooLittleData("The sample (study.sample_words) holds no English post.")
+        self._run.notes.append(f"The sample holds {len(texts):,} English posts, chosen by hash.")
+        return texts
+
+    @cached_property
+    def _labelled(self) -> dict[str, Labelled]:
+        return {name: Labelled.of(self._sample, model) for name, model in self._models.items()}
+
+
+PARTS: dict[Part, tuple[str, Callable[[Study], list[Table]]]] = {
+    "comparison": ("Comparing topic models", Study.comparison),
+    "similarity": ("Measuring similarity", Study.similarity),
+    "classifiers": ("Training classifiers on the labels", Study.classifiers),
+    "cross-check": ("Checking against the Big Five", Study.cross_check),
+    "reliability": ("Measuring reliability", Study.reliability),
+}
+
+
+def _distributions(settings: SldaSettings) -> dict[str, SldaSettings]:
+    """All topics side by side, and one (by default the first) against the rest, if there is any."""
+    first, *rest = read_seeds(settings.seeds)
+    singled_out = {_MULTICLASS: ""} | (
+        {_ONE_VS_ALL: settings.against_rest or first} if rest else {}
+    )
+    return {
+        name: settings.model_copy(update={"against_rest": topic})
+        for name, topic in singled_out.items()
+    }
