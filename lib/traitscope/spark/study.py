@@ -19,8 +19,8 @@ def sample_texts(posts: DataFrame, most_words: int) -> pa.Array:
     english = posts.where("is_english")
     ((n_posts, n_words),) = english.agg(F.count("*"), F.sum("n_words")).collect()
     size = min(n_posts, most_words * n_posts // (n_words or 1))
-    rows = _lowest_hashes(english, POST_KEY, size).select("text").toPandas()
-    return pa.array(rows["text"], pa.string())
+    rows = _lowest_hashes(english, POST_KEY, size).select("text").collect()
+    return pa.array([row.text for row in rows], pa.string())
 
 
 def scores_and_labels(

@@ -16,6 +16,8 @@ def run(request: Request) -> None:
             f"The study needs {' and '.join(missing)}, from traitscope's `study` extra.\n"
             "In traitscope's folder, run: pip install '.[study]'"
         )
+    if request.settings.slda.refine:
+        raise TraitscopeError("The study measures the topic model alone: run it without --refine.")
     from traitscope.workflows.study_parts import PARTS, Study
 
     asked_for = request.settings.study.parts

@@ -15,6 +15,7 @@ from traitscope.evaluation.study.labelled import Labelled
 from traitscope.evaluation.study.settings import Part
 from traitscope.evaluation.study.similarity import similarity
 from traitscope.evaluation.study.tables import Table, TooLittleData
+from traitscope.report.fit_notes import fit_notes
 from traitscope.schema import USER_KEY
 from traitscope.slda.design import Designer
 from traitscope.slda.fit import fit
@@ -63,6 +64,8 @@ class Study:
                 {"distribution": name, "label": label, "posts": counts.get(label, 0), **of_fit}
                 for label in [*model.topics, "none"]
             ]
+        has_own_seeds = bool(run.settings.slda.seeds)
+        run.notes.extend(fit_notes(self._models[_MULTICLASS].fit, has_own_seeds=has_own_seeds))
         explanation = (
             "SLDA fitted on all English posts, once for each distribution. `chain_agreement` is "
             "the share of tokens that two chains spread alike over the topics."

@@ -123,7 +123,11 @@ def _confusion(outcome: Outcome, names: list[str]) -> Iterator[dict[str, str | i
 
 
 def _tables(scores: pd.DataFrame, confusions: pd.DataFrame, folds: int, fewest: int) -> list[Table]:
-    example = confusions.query("features == 'unigrams' and classifier == 'SVM' and not smote")
+    f1 = scores.pivot_table("f1", ["distribution", "smote", "classifier"], "features", sort=False)
+    example = confusions.query(
+        "features == 'unigrams' and classifier == 'SVM' and not smote "
+        "and distribution == distribution.iloc[0]"
+    ).pivot(index="label", columns="predicted", values="posts")
     return [
         Table(
             "classifiers",
@@ -131,17 +135,19 @@ def _tables(scores: pd.DataFrame, confusions: pd.DataFrame, folds: int, fewest: 
             f"{LEARNABILITY} Each figure is over {folds} stratified folds of distinct labelled "
             "posts, and all but accuracy weigh the labels alike. SMOTE acts inside the training "
             f"folds only. `{BASELINE}` always names the largest class. A label with fewer than "
-            f"{fewest} posts is left out.",
+            f"{fewest} posts is left out. Shown here: F1. The file adds precision, recall, AUC, "
+            "the geometric mean and accuracy.",
             scores,
+            shown=f1.reset_index(),
             keys=_KEYS,
             figures=["f1"],
         ),
         Table(
             "confusion",
             "Confusion matrices",
-            "Posts by SLDA's label and the classifier's, summed over the folds. Shown here: the "
-            "SVM on unigrams, without SMOTE.",
+            "Posts by SLDA's label (rows) and the classifier's, summed over the folds. Shown "
+            "here: the first distribution's SVM on unigrams, without SMOTE.",
             confusions,
-            shown=example.drop(columns=_KEYS[1:]),
+            shown=example.reset_index(),
         ),
     ]

@@ -20,13 +20,14 @@ from traitscope.slda.seeds import read_seeds
 from traitscope.slda.settings import SldaSettings
 from traitscope.slda.shards import Shards
 
+_RANDOM = "random words"
 _SEEDED = {"SLDA": topic_models.slda, "guided NMF": topic_models.guided_nmf}
 _UNSEEDED = {
     "LDA": topic_models.lda,
     "NMF": topic_models.nmf,
     "LSA": topic_models.lsa,
     "word frequencies": topic_models.word_frequencies,
-    "random words": topic_models.random_words,
+    _RANDOM: topic_models.random_words,
 }
 _KEYS = ["distribution", "model", "seeds"]
 _MEASURES = ["c_v", "npmi", "umass"]
@@ -60,6 +61,9 @@ def compare(
     models = topics.groupby(_KEYS, sort=False, as_index=False)[_MEASURES].mean()
     models["perplexity"] = [model.perplexity for model in fitted.values()]
     models["chain_agreement"] = np.array([m.chain_agreement for m in fitted.values()], float)
+
+    # Those are mostly rare words, which may name a person.
+    topics = topics[topics.model != _RANDOM]
 
     first, settings = next(iter(distributions.items()))
     is_as_set = topics.seeds.isin(["none", _seeds_label(settings.seeds_per_topic)])

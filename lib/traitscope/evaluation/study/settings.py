@@ -29,7 +29,7 @@ class StudySettings(Section):
         5_000, "The most posts of the sample that the classifiers see.", ge=1, le=200_000
     )
     folds: int = setting(10, "The classifiers' folds.", ge=2, le=100)
-    trees: int = setting(20, "The trees of the random forest, and the rounds of AdaBoost.", ge=1)
+    trees: int = setting(50, "The trees of the random forest, and the rounds of AdaBoost.", ge=1)
     sample_users: int = setting(
         100_000, "The most users in the cross-check and the reliability.", ge=1, le=5_000_000
     )

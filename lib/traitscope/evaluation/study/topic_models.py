@@ -43,7 +43,9 @@ def slda(corpus: Corpus, designer: Designer) -> Topics:
         shards = Shards(folder, {0: digest}, runner=lambda task, _: task(0))
         model = fit(design, shards, designer.settings, folder)
     phi = model.phi[[design.vocabulary.index[term] for term in corpus.common_terms]]
-    perplexity = corpus.perplexity(phi, model.alpha)
+    # Without its rare terms, a topic is that much smaller.
+    sizes = model.alpha * phi.sum(axis=0)
+    perplexity = corpus.perplexity(phi, model.alpha.sum() * sizes / sizes.sum())
     return Topics(phi, perplexity, tuple(model.topics), model.fit["chain_agreement"])
 
 
@@ -91,7 +93,7 @@ def lsa(corpus: Corpus, n_topics: int, settings: SldaSettings) -> Topics:
 
 def word_frequencies(corpus: Corpus, n_topics: int, settings: SldaSettings) -> Topics:
     """No topics: what the words' frequencies give alone."""
-    weights = corpus.common_counts[:, None] + settings.beta
+    weights = corpus.common_counts[:, None].astype(np.float64)
     return Topics(weights, corpus.perplexity(weights, np.ones(1)))
 
 
