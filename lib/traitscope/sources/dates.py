@@ -32,7 +32,9 @@ _ZONES = {
 TWITTER_DATE = re.compile(r"\w{3} (\w{3}) (\d\d) (\d\d:\d\d:\d\d) (\S+) (\d{4})")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _DAY_AND_MONTH = re.compile(r"(\d\d?)[/.-] ?(\d\d?)[/.-] ?(?:\d{4}|\d\d)\b")
-_WHOLE_DATE = re.compile(r"\d{4}[/.-]\d\d?[/.-]\d|(?=.*[A-Za-z]{3})(?=.*\b\d\d?\D).*\d{4}")
+_WHOLE_DATE = re.compile(
+    r"\d{4}[/.-]\d\d?[/.-]\d|\d\d?-[A-Za-z]{3}-\d\d|(?=.*[A-Za-z]{3})(?=.*\b\d\d?\D).*\d{4}"
+)
 _UNREADABLE = "the date is not ISO, epoch seconds or milliseconds, or another known spelling"
 
 
@@ -43,13 +45,16 @@ def timestamp(value: str | int | float | None, order: str = "") -> int | None:
     if not isinstance(value, str):
         return _from_epoch(value)
     text = value.strip()
-    if len(text) != len("20240131") and _NUMBER.fullmatch(text):
+    # 20240131 and 20240131180000 are dates, and no epoch time of our years has such a length.
+    if _NUMBER.fullmatch(text) and not (text.isdigit() and len(text) in (8, 14)):
         return _from_epoch(float(text))
     if found := TWITTER_DATE.fullmatch(text):
         month, day, time, zone, year = found.groups()
         text = f"{year}-{_MONTHS.get(month)}-{day} {time}{_ZONES.get(zone, zone)}"
     try:
-        moment = datetime.fromisoformat(text)
+        moment = datetime.fromisoformat(
+            f"{text[:8]}T{text[8:] or '00'}" if text.isdigit() else text
+        )
     except ValueError:
         if text.lower() in MISSING:
             return None
@@ -91,8 +96,8 @@ def _spelt_out(text: str, order: str) -> datetime:
         moment.utcoffset()
     except (ValueError, OverflowError, KeyError):
         raise Damaged(_UNREADABLE) from None
-    if day not in (None, moment.day):
-        raise Damaged(f"the date is not {order or 'valid'}")
+    if order and day not in (None, moment.day):
+        raise Refused(f"the date {text.split()[0]} is not {order}. Check --date-order")
     return moment
 
 

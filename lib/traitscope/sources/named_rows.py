@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import count, pairwise
+from itertools import count, pairwise, takewhile
 from typing import Any
+from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,6 +19,7 @@ from traitscope.sources.records import Container, Damaged, Refused, Span, as_tex
 from traitscope.sources.settings import MEBIBYTE, InputSettings
 
 _BATCH_ROWS = 2048
+_NULL_FOLDER = "__HIVE_DEFAULT_PARTITION__"
 
 
 @dataclass(frozen=True)
@@ -60,11 +62,11 @@ class ParquetRows:
 
     def header(self) -> tuple[str, ...]:
         with self._open() as parquet:
-            return tuple(parquet.schema_arrow.names)
+            return tuple(self._columns(parquet))
 
     def flat_columns(self) -> frozenset[int]:
         with self._open() as parquet:
-            types = enumerate(parquet.schema_arrow.types)
+            types = enumerate(self._columns(parquet).values())
             return frozenset(index for index, type_ in types if _has_spelling(type_))
 
     def spans(self) -> list[Span]:
@@ -80,8 +82,9 @@ class ParquetRows:
     def records(self, span: Span) -> Iterator[tuple[int, Any]]:
         first = 1
         with self._open() as parquet:
-            header = parquet.schema_arrow.names
-            names = [header[index] for index in self.wanted]
+            header, stored = list(self._columns(parquet)), parquet.schema_arrow.names
+            names = [header[index] for index in self.wanted if header[index] in stored]
+            constants = self._partition()
             groups = range(*span) if span else None
             for batch in parquet.iter_batches(_BATCH_ROWS, groups, names, use_threads=False):
                 texts = {name: self._spelt(batch[name], name) for name in names}
@@ -92,16 +95,27 @@ class ParquetRows:
                     if (row := pc.index(is_over, True).as_py()) >= 0:
                         yield first + row, Refused(too_long(self.settings.max_record_mb))
                         return
-                blank = [""] * len(batch)
                 columns = [
-                    texts[name].to_numpy(zero_copy_only=False) if name in texts else blank
+                    texts[name].to_numpy(zero_copy_only=False)
+                    if name in texts
+                    else [constants.get(name, "")] * len(batch)
                     for name in header
                 ]
                 yield from enumerate(zip(*columns, strict=True), first)
                 first += len(batch)
 
+    def _columns(self, parquet: pq.ParquetFile) -> dict[str, pa.DataType]:
+        stored = {field.name: field.type for field in parquet.schema_arrow}
+        return stored | {name: pa.string() for name in self._partition() if name not in stored}
+
+    def _partition(self) -> dict[str, str]:
+        """The columns that Spark and Hive keep in folder names, such as `community=tea`."""
+        folders = reversed(self.file.location.parent.address.split("/"))
+        pairs = (name.split("=", 1) for name in takewhile(lambda name: "=" in name, folders))
+        return {key: "" if value == _NULL_FOLDER else unquote(value) for key, value in pairs}
+
     def _spelt(self, column: pa.Array, name: str) -> pa.Array:
-        if not _has_spelling(column.type):
+        if pa.types.is_nested(column.type):
             raise TraitscopeError(f"The column {name} of {self.file} holds lists or objects.")
         if pa.types.is_timestamp(column.type):
             column = column.cast(pa.timestamp("us"), safe=False)
@@ -140,4 +154,5 @@ class NumberedRows:
 
 
 def _has_spelling(type_: pa.DataType) -> bool:
-    return not pa.types.is_nested(type_)
+    """Bytes may be a picture, so they are read as text only where a column needs them."""
+    return not (pa.types.is_nested(type_) or pa.types.is_binary(type_))

@@ -76,7 +76,7 @@ def recognise(file: InputFile, settings: InputSettings) -> Source:
         return table
     if settings.format in _PLATFORMS or re.search(r'(?m)^\s*\{\s*"', head):
         return _json(JsonLines(file, settings), settings)
-    if not settings.encoding and re.match(rb"(?s)\xff\xfe|\xfe\xff|(?:[ -~]\0){8}", start):
+    if not settings.encoding and re.match(rb"(?s)\xff\xfe|\xfe\xff|\0?(?:[ -~]\0){8}", start):
         raise TraitscopeError(f"{file}: {wrong_encoding('utf-8')}.")
     if start[257:262] == b"ustar":
         raise Unrecognised(file, "it is a tar archive. Unpack it first")
@@ -145,9 +145,9 @@ def _csv(file: InputFile, head: str, settings: InputSettings) -> Source | None:
     return None
 
 
-def _likeliest_first(candidate: tuple[int, str, Row, type[Table]]) -> tuple[bool, int, int]:
+def _likeliest_first(candidate: tuple[int, str, Row, type[Table]]) -> tuple[bool, bool, int, int]:
     line, _, header, table = candidate
-    return table.name == "labels", line, -len(header)
+    return table is not Sentiment140, table.name == "labels", line, -len(header)
 
 
 def _headers(head: str, settings: InputSettings) -> Iterator[tuple[int, str, Row, type[Table]]]:
@@ -157,7 +157,7 @@ def _headers(head: str, settings: InputSettings) -> Iterator[tuple[int, str, Row
             is_forced = settings.format == "sentiment140" and len(row) == len(Sentiment140.HEADER)
             if table := table_type(row, settings):
                 yield line, delimiter, row, table
-            elif Sentiment140.recognises(row) or is_forced:
+            elif is_forced or (settings.format == "auto" and Sentiment140.recognises(row)):
                 yield line - 1, delimiter, Sentiment140.HEADER, Sentiment140
                 break
 

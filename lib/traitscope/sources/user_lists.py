@@ -21,9 +21,9 @@ def read_names(path: str) -> frozenset[str]:
     if not file.exists() or file.is_folder():
         # What was given may be a user's name, so it is not repeated.
         raise TraitscopeError("A list of users is missing: give a file with one user a line.")
-    try:
-        lines = file.read_bytes().decode("utf-8-sig").splitlines()
-    except UnicodeDecodeError:
-        raise TraitscopeError(f"The list of users {file} is not UTF-8; save it as that.") from None
+    text = file.read_bytes().decode("utf-8-sig", "replace")
+    if "\ufffd" in text or "\0" in text:
+        raise TraitscopeError(f"The list of users {file} is not UTF-8; save it as that.")
+    lines = text.splitlines()
     cells = {cell.strip(' "') for line in lines for cell in (line, *re.split("[,;\t]", line))}
     return frozenset({name for cell in cells for name in (cell.lower(), bare_name(cell))} - {""})

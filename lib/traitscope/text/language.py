@@ -28,8 +28,8 @@ _COMMON_WORDS = 20_000
 _SLANG = """
     af ahh argh aww bae bc bout brb bro bruh btw cuz dope dude dunno fam fav fml fr ftw gg gotta ha
     haha hahaha hehe hmm idc idk ikr im imho imo irl jk kinda lmao lmfao lol lolz luv meh nah ngl
-    nope np nvm oh oof ok okay omfg omg oops pls plz ppl rip rn rofl smh sry sus tbh tho thx til tmrw
-    ttyl ty ugh ur wanna woo woot wow wtf xd xoxo ya yay yea yep yikes yo yolo yup
+    nope np nvm oh oof ok okay omfg omg oops pls plz ppl rip rn rofl smh sry sus tbh tho thx til
+    tmrw ttyl ty ugh ur wanna woo woot wow wtf xd xoxo ya yay yea yep yikes yo yolo yup
 """
 _DOUBT = 0.8
 # The model reads no further, so that an essay costs little more than a tweet.
