@@ -10,7 +10,7 @@ from typing import Any, cast, get_origin
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
-from traitscope.den.settings import DenSettings, TrainSettings
+from traitscope.den.settings import AblateSettings, DenSettings, EvaluateSettings, TrainSettings
 from traitscope.encoder.settings import EncoderSettings
 from traitscope.errors import TraitscopeError, without_credentials
 from traitscope.evaluation.study.settings import StudySettings
@@ -37,6 +37,8 @@ class Settings(Section):
     encoder: EncoderSettings = EncoderSettings()
     den: DenSettings = DenSettings()
     train: TrainSettings = TrainSettings()
+    evaluate: EvaluateSettings = EvaluateSettings()
+    ablate: AblateSettings = AblateSettings()
     spark: SparkSettings = SparkSettings()
     tracking: TrackingSettings = TrackingSettings()
 

@@ -1,5 +1,6 @@
 """Turns posts into vectors."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
@@ -35,11 +36,12 @@ class Encoder(nn.Module):
         folder = fetch_encoder(settings.name, settings.revision)
         self.tokenizer = PostTokenizer(folder, settings.max_tokens)
         self.transformer = load_transformer(folder)
-        self.width = self.transformer.width
+        # A vector is made of this many equal parts, one from each pooled layer.
+        self.parts = 2 if settings.pooling == "two_layers" else 1
+        self.width = self.parts * self.transformer.width
         self.device = torch.device(device)
         self.precision = choose_precision(settings.precision, device)
-        self._first_only = settings.pooling == "cls"
-        self._batch_tokens = _TOKENS_IN_A_BATCH[self.device.type]
+        self._pooling = settings.pooling
         self.to(self.device).eval()
 
     def save(self, folder: Path) -> None:
@@ -67,16 +69,17 @@ class Encoder(nn.Module):
         by_length = np.argsort([len(ids) for ids in posts], kind="stable")
         with torch.autocast(self.device.type, torch.bfloat16, self.precision == "bf16"):
             vectors = [
-                run.float().mean(1)
+                self.transformer(self._pack(batch), self._pooling)
                 for batch in self._batches([posts[index] for index in by_length])
-                for run in self.transformer(self._pack(batch), self._first_only)
             ]
         return torch.cat(vectors)[torch.from_numpy(by_length.argsort())]
 
     def _batches(self, posts: list[np.ndarray]) -> Iterator[list[np.ndarray]]:
+        # Training keeps every activation anyway, and pays for a whole gradient for each batch.
+        limit = math.inf if self.training else _TOKENS_IN_A_BATCH[self.device.type]
         start = tokens = 0
         for end, ids in enumerate(posts):
-            if tokens + len(ids) > self._batch_tokens:
+            if tokens + len(ids) > limit:
                 yield posts[start:end]
                 start, tokens = end, 0
             tokens += len(ids)

@@ -4,18 +4,22 @@ from typing import Literal
 
 from traitscope.section import Section, setting
 
-Pooling = Literal["mean", "cls"]
+Pooling = Literal["two_layers", "mean", "cls"]
 Precision = Literal["auto", "fp32", "bf16"]
-
-DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 class EncoderSettings(Section):
     """The transformer that reads each post. A trained model keeps all but the precision."""
 
-    name: str = setting(DEFAULT_ENCODER, "A model on the Hugging Face hub, or a folder.")
+    name: str = setting(
+        "sentence-transformers/all-MiniLM-L6-v2", "A model on the Hugging Face hub, or a folder."
+    )
     revision: str = setting("", "The hub's branch or commit; if empty, the main branch.")
-    pooling: Pooling = setting("mean", "A post's vector: the mean of its tokens, or `[CLS]`.")
+    pooling: Pooling = setting(
+        "two_layers",
+        "A post's vector: its tokens' means in the middle and the last layer side by side, "
+        "the last alone, or `[CLS]`.",
+    )
     max_tokens: int = setting(70, "The longest post, special tokens included.", ge=8, le=512)
     precision: Precision = setting(
         "auto", "`auto` is bf16 on a processor or GPU with units for it, else fp32."

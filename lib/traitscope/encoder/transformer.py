@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from traitscope.encoder.files import CONFIG, WEIGHTS
+from traitscope.encoder.settings import Pooling
 
 
 class Packed(NamedTuple):
@@ -23,6 +24,9 @@ class Packed(NamedTuple):
         """Each run's rows of `tokens`, as posts x length x the rest."""
         parts = tokens.split([posts * length for posts, length in self.runs])
         return [part.unflatten(0, run) for part, run in zip(parts, self.runs, strict=True)]
+
+    def means(self, tokens: Tensor) -> Tensor:
+        return torch.cat([run.float().mean(1) for run in self.by_post(tokens)])
 
 
 class PackedBert(nn.Module):
@@ -46,8 +50,8 @@ class PackedBert(nn.Module):
         save_file(weights, folder / WEIGHTS, metadata={"format": "pt"})
         (folder / CONFIG).write_text(json.dumps(self._config, indent=1), encoding="utf-8")
 
-    def forward(self, posts: Packed, first_only: bool) -> list[Tensor]:
-        """The last layer, run by run. With `first_only` it is computed for `[CLS]` alone."""
+    def forward(self, posts: Packed, pooling: Pooling) -> Tensor:
+        """A vector for each post. For `[CLS]`, the last layer is computed for that token alone."""
         positions = torch.cat([torch.arange(length).repeat(count) for count, length in posts.runs])
         states = (
             F.embedding(posts.ids, self.weights["embeddings/word_embeddings/weight"])
@@ -59,12 +63,15 @@ class PackedBert(nn.Module):
         )
         states = self._dropout(self._norm(states, "embeddings"))
         layers = self._config["num_hidden_layers"]
+        middle = []
         for number in range(layers):
+            if pooling == "two_layers" and number == layers // 2:
+                middle = [posts.means(states)]
             layer = f"encoder/layer/{number}"
             queries = posts.by_post(self._linear(states, f"{layer}/attention/self/query"))
             keys = posts.by_post(self._linear(states, f"{layer}/attention/self/key"))
             values = posts.by_post(self._linear(states, f"{layer}/attention/self/value"))
-            if first_only and number == layers - 1:
+            if pooling == "cls" and number == layers - 1:
                 queries = [run[:, :1] for run in queries]
                 states = torch.cat([run[:, 0] for run in posts.by_post(states)])
                 posts = Packed(posts.ids, [(count, 1) for count, _ in posts.runs])
@@ -72,7 +79,7 @@ class PackedBert(nn.Module):
             states = self._add(states, attended, f"{layer}/attention/output")
             widened = F.gelu(self._linear(states, f"{layer}/intermediate/dense"))
             states = self._add(states, widened, f"{layer}/output")
-        return posts.by_post(states)
+        return torch.cat([*middle, posts.means(states)], 1)
 
     def _attend(self, *queries_keys_values: Tensor) -> Tensor:
         heads = self._config["num_attention_heads"]
@@ -112,9 +119,15 @@ class OtherTransformer(nn.Module):
     def save(self, folder: Path) -> None:
         self.model.save_pretrained(folder)
 
-    def forward(self, posts: Packed, first_only: bool) -> list[Tensor]:
-        runs = [self.model(input_ids=ids).last_hidden_state for ids in posts.by_post(posts.ids)]
-        return [run[:, :1] for run in runs] if first_only else runs
+    def forward(self, posts: Packed, pooling: Pooling) -> Tensor:
+        return torch.cat([self._pool(ids, pooling) for ids in posts.by_post(posts.ids)])
+
+    def _pool(self, ids: Tensor, pooling: Pooling) -> Tensor:
+        layers = self.model(input_ids=ids, output_hidden_states=True).hidden_states
+        if pooling == "cls":
+            return layers[-1][:, 0].float()
+        middle = [layers[(len(layers) - 1) // 2]] if pooling == "two_layers" else []
+        return torch.cat([*middle, layers[-1]], 2).float().mean(1)
 
 
 def load_transformer(folder: Path) -> PackedBert | OtherTransformer:

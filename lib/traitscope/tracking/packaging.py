@@ -18,7 +18,7 @@ _SHARED_REQUIREMENTS = ["traitscope", "mlflow", "numpy", "pandas", "pyarrow", "s
 class _DenPredictor:
     """Takes one row for each user, so that no batch can split a user."""
 
-    requirements = ("torch", "torch-geometric", "transformers")
+    requirements = ("torch", "transformers")
 
     def __init__(self, folder: Path) -> None:
         from traitscope.den.model import DenModel
@@ -26,7 +26,7 @@ class _DenPredictor:
         self.model = DenModel.load(folder)
 
     def signature(self) -> ModelSignature:
-        scores = [ColSpec(DataType.double, trait, required=False) for trait in self.model.traits]
+        scores = [ColSpec(DataType.double, name, False) for name in self.model.description.columns]
         return ModelSignature(
             Schema([ColSpec(Array(DataType.string), "posts")]),
             Schema([ColSpec(DataType.string, "status"), *scores]),

@@ -1,0 +1,122 @@
+"""Fits what turns outputs into scores: slopes, intervals, thresholds and norms."""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit, logit
+
+from traitscope.den import views
+from traitscope.den.corpus import Corpus, in_groups
+from traitscope.den.metrics import macro_f1
+from traitscope.den.model import DenModel
+from traitscope.den.traits import Trait
+
+# A few hundred validation users are a small sample, so the fit is drawn towards what theory
+# expects, as if by about as many again.
+_PRIOR_STRENGTH = np.array([50.0, 50.0, 5.0, 5.0])
+# Besides all of a user's posts, calibration sees two samples of each of these shares of them.
+_SHARES = (0.4, 0.2, 0.1)
+
+
+def fit_line(
+    trait: Trait,
+    terms: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    prior: np.ndarray,
+    strength: np.ndarray,
+) -> np.ndarray:
+    """Logistic regression for a class and least squares for a score, with a normal prior."""
+    known = np.isfinite(targets)
+    terms, targets, weights = terms[known], targets[known], weights[known]
+
+    def cost(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
+        line, away = terms @ coefficients, coefficients - prior
+        if trait.kind == "class":
+            losses, errors = np.logaddexp(0, line) - targets * line, expit(line) - targets
+        else:
+            losses, errors = (line - targets) ** 2 / 2, line - targets
+        gradient = terms.T @ (weights * errors) + strength * away
+        return weights @ losses + strength @ away**2 / 2, gradient
+
+    return minimize(cost, prior, jac=True, method="BFGS").x
+
+
+def calibrate(model: DenModel, corpus: Corpus, rows: np.ndarray) -> list[Trait]:
+    """The model's traits, calibrated on users that it has not been fitted to."""
+    order, outputs, tokens, gaps, variances = _observe(model, corpus, rows)
+    settings, traits = model.description.train, []
+    for number, trait in enumerate(model.description.traits):
+        update: dict[str, object] = {}
+        if settings.calibrate:
+            targets = trait.target(corpus.labels[order, number])
+            coefficients = _coefficients(
+                trait, settings.balance_classes, outputs[..., number], tokens, targets
+            )
+            update["calibration"] = coefficients.tolist()
+        if variances[number] > 0:
+            update["spread"] = float(np.sqrt(gaps[number] / variances[number]))
+        trait = trait.model_copy(update=update)
+        calibrated = trait.calibrated(outputs[:, 0, number], tokens[:, 0])
+        trait.norms = np.quantile(calibrated, np.linspace(0, 1, 101)).round(5).tolist()
+        if settings.calibrate and trait.kind == "class":
+            trait.threshold = _threshold(trait.score(calibrated))
+        traits.append(trait)
+    return traits
+
+
+def _coefficients(
+    trait: Trait, is_balanced: bool, outputs: np.ndarray, tokens: np.ndarray, targets: np.ndarray
+) -> np.ndarray:
+    """With no text at all, theory expects the training users' mean, whatever the output."""
+    base_rate = float(logit(trait.mean)) if trait.kind == "class" else 0.0
+    intercept = base_rate if is_balanced else 0.0
+    prior = np.array([intercept, 1, base_rate - intercept, -1])
+    # A user's samples together count as much as their whole text.
+    weights = (tokens > 0) * np.array([1, *[1 / (2 * len(_SHARES))] * 2 * len(_SHARES)])
+    terms = trait.calibration_terms(outputs, tokens).reshape(-1, len(prior))
+    repeated = np.repeat(targets, tokens.shape[1])
+    fitted = fit_line(trait, terms, repeated, weights.ravel(), prior, _PRIOR_STRENGTH)
+    # However short the text, a higher output never means a lower score.
+    fitted[1] = max(fitted[1], 1e-3)
+    fitted[3] = max(fitted[3], -fitted[1])
+    return fitted
+
+
+def _threshold(probabilities: np.ndarray) -> float:
+    """The best by expected macro-F1, which is far steadier than that of a few hundred labels."""
+    weights = np.ones((1, len(probabilities)))
+    candidates = sorted(np.arange(1, 100) / 100, key=lambda value: abs(value - 0.5))
+    return float(
+        max(candidates, key=lambda at: macro_f1(probabilities, probabilities >= at, weights)[0])
+    )
+
+
+def _observe(model: DenModel, corpus: Corpus, rows: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The users' rows, outputs and tokens for each view; and two sums that set the intervals.
+
+    Those are the squared gap between two halves of a user's posts, and the variance that
+    resampling within each half predicts for it.
+    """
+    rng = np.random.default_rng(model.description.train.seed)
+    order, outputs, tokens = [], [], []
+    gaps, variances = np.zeros((2, len(corpus.traits)))
+    for users in in_groups(corpus.graphs(rows), 64):
+        graphs = [graph for _, graph in users]
+        model.builder.embed([graph for graph in graphs if graph.vectors is None])
+        shown = [_whole_and_samples(graph.lengths, rng) for graph in graphs]
+        order += [row for row, _ in users]
+        outputs.append(model.outputs(graphs, shown))
+        tokens += [graph.lengths @ view for graph, view in zip(graphs, shown, strict=True)]
+        if halves := views.split_in_two(graphs, rng):
+            resampled = model.outputs(
+                halves, [views.whole_and_halves(len(g.texts)) for g in halves]
+            )
+            gaps += ((resampled[::2, 0] - resampled[1::2, 0]) ** 2).sum(0)
+            variances += (views.standard_error(resampled) ** 2).sum(0)
+    return np.array(order), np.concatenate(outputs), np.array(tokens), gaps, variances
+
+
+def _whole_and_samples(lengths: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    samples = [views.two_samples(lengths, share * lengths.sum(), rng) for share in _SHARES]
+    empty = np.zeros((len(lengths), 2), bool)
+    return np.hstack([views.whole(len(lengths)), *(empty if s is None else s for s in samples)])

@@ -1,0 +1,105 @@
+"""The model card that goes with every trained model."""
+
+from collections.abc import Sequence
+
+from traitscope.den.description import DenDescription
+from traitscope.limits_of_use import LIMITS_OF_USE
+
+CARD = "README.md"
+
+_MASKING = {
+    "strict": "type codes with their plurals and wildcards, function codes and temperament pairs",
+    "paper": "the 16 type codes only, so their variants can still give the label away",
+    "none": "nothing, so users who name their type give the label away",
+}
+METRIC_TITLES = {
+    "macro_f1": "Macro-F1",
+    "auc": "AUC",
+    "accuracy": "Accuracy",
+    "calibration_error": "Calibration error",
+    "correlation": "Correlation",
+    "mean_error": "Mean absolute error",
+}
+_LIMITS = """\
+- The model has been tested only on users like those above. On other platforms, communities and
+  years it is untested, and will do worse; `traitscope evaluate` measures it on your labelled users.
+- Probabilities assume the training shares above, which may be far from your users'. Give yours with
+  `--set den.population.TRAIT=SHARE`. Percentiles compare a user with the validation users.
+- An interval (90%) says how much a score depends on which posts were read, not how near it is to
+  the truth.
+- It reads English only."""
+
+
+def markdown_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    def cell(value: object) -> str:
+        text = f"{value:.3f}" if isinstance(value, float) else str(value)
+        return text.translate({ord(mark): f"\\{mark}" for mark in "\\|<[`"})
+
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(f"| {' | '.join(map(cell, line))} |" for line in lines)
+
+
+def figures_table(figures: dict[str, dict[str, float]]) -> str:
+    metrics = list(figures["mean"])
+    rows = [[name, *(row.get(metric, "") for metric in metrics)] for name, row in figures.items()]
+    return markdown_table(["Trait", *(METRIC_TITLES[metric] for metric in metrics)], rows)
+
+
+def model_card(model: DenDescription) -> str:
+    record, den, encoder = model.record, model.den, model.encoder
+    users = record["users"]
+    labels = [
+        [trait.name, trait.kind, trait.mean, trait.threshold if trait.kind == "class" else ""]
+        for trait in model.traits
+    ]
+    held_out = (
+        f"On the {users['test']:,} test users, who took no part in training or calibration:\n\n"
+        + figures_table(record["test"])
+        if users["test"]
+        else "None: no users were held out (`train.test_share` was 0)."
+    )
+    calibration = (
+        "Scores were calibrated on the validation users, and shrink towards the mean for users "
+        f"with fewer than {model.traits[0].typical_tokens:,.0f} tokens. A threshold is the "
+        "probability from which guessing the class gives the best macro-F1."
+        if model.train.calibrate
+        else "The scores are not calibrated."
+    )
+    dictionary = "Empath, with function words and marks of style"
+    if den.dictionary:
+        dictionary = f"`{den.dictionary}`, which the model holds, so its licence applies"
+    return f"""\
+# DEN model card
+
+## Data
+
+{model.train.about or "No description was given (`train.about`)."}
+
+Users: {users["train"]:,} for training, {users["validation"]:,} for validation, {users["test"]:,} \
+for testing. No user or repeated post is in two of these.
+
+{markdown_table(["Trait", "Kind", "Share or mean in training", "Threshold"], labels)}
+
+## Model
+
+- Encoder: `{encoder.name}`, {"fine-tuned" if model.train.fine_tune else "frozen"}.
+- Reads up to {den.max_posts} posts of {encoder.max_tokens} tokens, from users with at least \
+{den.min_words} words.
+- Masked, in training and scoring: {_MASKING[den.masking]}.
+- Dictionary: {dictionary}.
+- Kept epoch {record["best_epoch"]} of {len(record["history"])}. `model.json` has every setting.
+
+## Held-out figures
+
+{held_out}
+
+## Calibration
+
+{calibration}
+
+## Limits
+
+{LIMITS_OF_USE}
+
+{_LIMITS}
+"""

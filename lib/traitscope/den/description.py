@@ -1,0 +1,71 @@
+"""What a DEN model's `model.json` says. It can be read without torch."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from traitscope.artifact import read_description, write_description
+from traitscope.den.settings import DenSettings, TrainSettings
+from traitscope.den.traits import COLUMN_ENDINGS, Trait
+from traitscope.encoder.files import fetch_encoder
+from traitscope.encoder.settings import EncoderSettings
+from traitscope.errors import TraitscopeError
+
+FORMAT_VERSION = 1
+ENCODER_FOLDER = "encoder"
+TABLES = "tables.safetensors"
+# The settings that a user may change when scoring with a trained model.
+_FREE = {"min_words", "population", "precision"}
+
+
+class DenDescription(BaseModel):
+    traits: list[Trait]
+    den: DenSettings
+    encoder: EncoderSettings
+    train: TrainSettings
+    # What the model card reports: the data, the epochs and the held-out figures.
+    record: dict[str, Any] = {}
+
+    @classmethod
+    def load(cls, folder: Path) -> "DenDescription":
+        return cls.model_validate(read_description(folder, FORMAT_VERSION))
+
+    def save(self, folder: Path) -> None:
+        write_description(folder, "den", FORMAT_VERSION, **self.model_dump())
+
+    @property
+    def trait_names(self) -> list[str]:
+        return [trait.name for trait in self.traits]
+
+    @property
+    def columns(self) -> list[str]:
+        """The score columns: each trait, then the ends of their intervals and their percentiles."""
+        return [name + ending for ending in COLUMN_ENDINGS for name in self.trait_names]
+
+    @property
+    def holds_encoder(self) -> bool:
+        return self.train.keep_encoder or self.train.fine_tune
+
+    def encoder_folder(self, folder: Path) -> Path:
+        if self.holds_encoder:
+            return fetch_encoder(str(folder / ENCODER_FOLDER))
+        return fetch_encoder(self.encoder.name, self.encoder.revision)
+
+    def for_scoring(
+        self, den: DenSettings, encoder: EncoderSettings
+    ) -> tuple["DenDescription", list[str]]:
+        """With what the user has set and may set; and the keys that they set in vain."""
+        classes = [trait.name for trait in self.traits if trait.kind == "class"]
+        if unknown := sorted(set(den.population) - set(classes)):
+            raise TraitscopeError(
+                f"den.population names {unknown[0]}; the model's classes are {', '.join(classes)}."
+            )
+        sections, ignored = {}, []
+        for name, asked in {"den": den, "encoder": encoder}.items():
+            own = getattr(self, name)
+            given = {key: getattr(asked, key) for key in sorted(asked.model_fields_set)}
+            changed = {key: value for key, value in given.items() if value != getattr(own, key)}
+            sections[name] = own.model_copy(update={k: changed[k] for k in _FREE & set(changed)})
+            ignored += [f"{name}.{key}" for key in changed if key not in _FREE]
+        return self.model_copy(update=sections), ignored

@@ -1,0 +1,176 @@
+"""A DEN model: saving, loading and scoring."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+from safetensors.numpy import load_file, save_file
+from torch import Tensor
+
+from traitscope.den import views
+from traitscope.den.builder import GraphBuilder
+from traitscope.den.description import ENCODER_FOLDER, TABLES, DenDescription
+from traitscope.den.features import Features
+from traitscope.den.graph import UserGraph
+from traitscope.den.linear import LinearBranch
+from traitscope.den.network import Batch, Network
+from traitscope.den.sample import Sample, sample_of
+from traitscope.encoder.model import Encoder
+from traitscope.text.dictionary import Dictionary
+
+_DICTIONARY = "dictionary.json"
+# Users x views in one pass through the network; its activations grow with both.
+_VIEWS_AT_ONCE = {"cpu": 16, "cuda": 512}
+
+
+@dataclass
+class DenModel:
+    description: DenDescription
+    dictionary: Dictionary
+    encoder: Encoder
+    features: Features
+    network: Network
+    linear: LinearBranch | None
+    # For each training user, a hash of one post: enough to keep them out of an evaluation.
+    marks: np.ndarray
+
+    @classmethod
+    def load(
+        cls,
+        folder: Path,
+        device: str = "cpu",
+        description: DenDescription | None = None,
+        encoder: Encoder | None = None,
+    ) -> "DenModel":
+        """A caller that has the model's description or encoder already can pass them."""
+        description = description or DenDescription.load(folder)
+        if encoder is None:
+            name = str(description.encoder_folder(folder))
+            encoder = Encoder(description.encoder.model_copy(update={"name": name}), device)
+        dictionary = Dictionary(json.loads((folder / _DICTIONARY).read_bytes()))
+        tables: dict[str, dict[str, np.ndarray]] = {}
+        for key, table in load_file(folder / TABLES).items():
+            group, _, name = key.partition("/")
+            tables.setdefault(group, {})[name] = table
+        network = Network(
+            description.den,
+            tables["words"]["vectors"],
+            dictionary.membership,
+            encoder.width,
+            len(description.traits),
+        )
+        network.load_state_dict({k: torch.tensor(v) for k, v in tables["network"].items()})
+        return cls(
+            description,
+            dictionary,
+            encoder,
+            Features(**tables["features"]),
+            network.to(encoder.device),
+            LinearBranch(**tables["linear"]) if "linear" in tables else None,
+            tables["training"]["marks"],
+        )
+
+    def save(self, folder: Path) -> None:
+        self.description.save(folder)
+        (folder / _DICTIONARY).write_text(json.dumps(self.dictionary.members), encoding="utf-8")
+        groups = {
+            "words": {"vectors": self.network.word_vectors.cpu().half().numpy()},
+            "network": {k: v.cpu().numpy() for k, v in self.network.state_dict().items()},
+            "features": asdict(self.features),
+            "linear": asdict(self.linear) if self.linear else {},
+            "training": {"marks": self.marks},
+        }
+        tables = {
+            f"{group}/{name}": np.ascontiguousarray(table)
+            for group, members in groups.items()
+            for name, table in members.items()
+        }
+        save_file(tables, folder / TABLES)
+        if self.description.holds_encoder:
+            self.encoder.save(folder / ENCODER_FOLDER)
+
+    @property
+    def traits(self) -> list[str]:
+        return self.description.trait_names
+
+    @property
+    def builder(self) -> GraphBuilder:
+        return GraphBuilder(self.description.den, self.dictionary, self.encoder)
+
+    def score_users(self, posts: Sequence[Sequence[str]]) -> pd.DataFrame:
+        """A row for each user's raw posts: `status`, and the description's `columns`."""
+        samples = [sample_of(own, self.description.den.max_posts) for own in posts]
+        groups = list(self.score_samples(samples)) or [self._table([], np.empty(0))]
+        return pd.concat(groups, ignore_index=True)
+
+    def score_samples(self, samples: Sequence[Sample]) -> Iterator[pd.DataFrame]:
+        """The same from sampled posts, a group of users at a time."""
+        for built in self.builder.build(samples):
+            graphs = [graph for _, graph in built if graph]
+            yield self._table([status for status, _ in built], self.score_graphs(graphs))
+
+    def score_graphs(self, graphs: Sequence[UserGraph]) -> np.ndarray:
+        """Users x the description's `columns`."""
+        if not graphs:
+            return np.empty((0, len(self.description.columns)))
+        outputs = self.outputs(graphs, [views.whole_and_halves(len(g.texts)) for g in graphs])
+        errors = views.standard_error(outputs)
+        errors[[len(graph.texts) < 2 for graph in graphs]] = np.nan
+        tokens = np.array([graph.lengths.sum() for graph in graphs])
+        columns = []
+        for number, trait in enumerate(self.description.traits):
+            output = outputs[:, 0, number]
+            margin = views.INTERVAL_ERRORS * trait.spread * errors[:, number]
+            centre, *ends = (trait.calibrated(output + by, tokens) for by in (0, -margin, margin))
+            share = self.description.den.population.get(trait.name)
+            scores = [trait.score(value, share) for value in (centre, *np.sort(ends, axis=0))]
+            columns.append([*scores, trait.percentile(centre)])
+        return np.transpose(columns).reshape(len(graphs), -1)
+
+    def view_scores(self, graphs: Sequence[UserGraph], shown: Sequence[np.ndarray]) -> np.ndarray:
+        """Users x views x traits: the score that each view would get as a user of its own."""
+        outputs = self.outputs(graphs, shown)
+        tokens = np.array([graph.lengths @ view for graph, view in zip(graphs, shown, strict=True)])
+        population = self.description.den.population
+        scores = [
+            trait.score(trait.calibrated(outputs[..., number], tokens), population.get(trait.name))
+            for number, trait in enumerate(self.description.traits)
+        ]
+        return np.stack(scores, -1)
+
+    @torch.no_grad()
+    def outputs(self, graphs: Sequence[UserGraph], shown: Sequence[np.ndarray]) -> np.ndarray:
+        """Users x views x traits, before calibration. All users have equally many views."""
+        step = max(1, _VIEWS_AT_ONCE[self.encoder.device.type] // shown[0].shape[1])
+        passes = [
+            self.network_outputs(graphs[start : start + step], shown[start : start + step])
+            for start in range(0, len(graphs), step)
+        ]
+        outputs = torch.cat(passes).cpu().double().numpy()
+        if self.linear:
+            for user, (graph, view) in enumerate(zip(graphs, shown, strict=True)):
+                profile = self.features.profile(graph, self.dictionary.membership, view)
+                outputs[user] += self.linear(profile)
+        return outputs
+
+    def network_outputs(self, graphs: Sequence[UserGraph], shown: Sequence[np.ndarray]) -> Tensor:
+        """The network's part of the outputs. Graphs without vectors go through the encoder."""
+        stored = [graph.vectors for graph in graphs if graph.vectors is not None]
+        if stored:
+            posts = torch.from_numpy(self.features.whiten(np.vstack(stored)))
+        else:
+            posts = self.encoder([ids for graph in graphs for ids in graph.tokens])
+        vectors = posts.to(self.encoder.device).split([len(graph.texts) for graph in graphs])
+        return self.network(Batch.of(graphs, vectors, shown))
+
+    def _table(self, statuses: list[str], scores: np.ndarray) -> pd.DataFrame:
+        columns = self.description.columns
+        values = np.full((len(statuses), len(columns)), np.nan)
+        values[[status == "ok" for status in statuses]] = scores.reshape(-1, len(columns))
+        table = pd.DataFrame(values, columns=columns)
+        table.insert(0, "status", pd.Series(statuses, dtype=object))
+        return table

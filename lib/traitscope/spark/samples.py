@@ -1,0 +1,50 @@
+"""Each user's capped sample of posts, by the rule of `den/sample.py`."""
+
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+
+from traitscope.den.sample import LONGEST_TEXT
+from traitscope.schema import USER_KEY
+
+SAMPLE = ["texts", "english_words", "other_words"]
+
+
+def user_samples(posts: DataFrame, max_posts: int) -> DataFrame:
+    """One row for each user, with the columns of a `Sample`."""
+    words = F.col("n_words").cast("long")
+    totals = posts.groupBy(*USER_KEY).agg(
+        F.sum(F.when(F.col("is_english"), words).otherwise(0)).alias("english_words"),
+        F.sum(F.when(F.col("is_english"), 0).otherwise(words)).alias("other_words"),
+    )
+    # Spark applies a limit on a rank within each task too, before the shuffle.
+    rank = F.dense_rank().over(Window.partitionBy(*USER_KEY).orderBy("hash"))
+    texts = (
+        posts.where(F.col("is_english") & (words > 0))
+        .select(*USER_KEY, F.substring("text", 1, LONGEST_TEXT).alias("text"))
+        .withColumn("hash", F.md5("text"))
+        .withColumn("rank", rank)
+        .where(F.col("rank") <= max_posts)
+        .groupBy(*USER_KEY)
+        .agg(F.array_sort(F.collect_set(F.struct("rank", "text")))["text"].alias("texts"))
+    )
+    no_texts = F.array().cast("array<string>")
+    return totals.join(texts, USER_KEY, "left").select(
+        *USER_KEY, F.coalesce("texts", no_texts).alias("texts"), "english_words", "other_words"
+    )
+
+
+def user_key() -> Column:
+    """A number that stands for a user in training, so that no name reaches the graph table."""
+    return F.xxhash64(*USER_KEY)
+
+
+def post_mark() -> Column:
+    """The same for posts that differ only in case or spacing."""
+    return F.xxhash64(F.lower(F.regexp_replace("text", r"\s+", "")))
+
+
+def without_shared_posts(posts: DataFrame) -> DataFrame:
+    """A text that several users wrote stays with one of them, so that it cannot cross a split."""
+    keeper = F.min(F.xxhash64("mark", *USER_KEY)).over(Window.partitionBy("mark"))
+    marked = posts.withColumn("mark", post_mark()).withColumn("keeper", keeper)
+    return marked.where(F.col("keeper") == F.xxhash64("mark", *USER_KEY)).select(*posts.columns)

@@ -1,0 +1,98 @@
+"""A psychological dictionary: terms, their categories, and where they occur in a text."""
+
+import re
+import tomllib
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from importlib.metadata import distribution
+from pathlib import Path
+
+import numpy as np
+
+from traitscope.text.function_words import CLASSES
+
+WILDCARD = "*"
+_TOKEN = re.compile(r"\w+(?:'\w+)*|\.\.\.|\S")
+
+
+def split_tokens(text: str) -> list[str]:
+    """Words and marks. A term is split the same way, so `sort of` and `:)` are both phrases."""
+    return _TOKEN.findall(text.lower().replace("’", "'").replace("…", "..."))
+
+
+class Dictionary:
+    """A term that ends in `*` matches any ending. Terms are known by their place in `terms`."""
+
+    def __init__(self, members: Mapping[str, Iterable[str]]) -> None:
+        """`members` gives the terms of each category."""
+        self.members = {name: sorted(set(map(_spelling, terms))) for name, terms in members.items()}
+        self.terms = sorted({term for terms in self.members.values() for term in terms})
+        self._numbers = {term: number for number, term in enumerate(self.terms)}
+        self._stems = {term[:-1]: n for term, n in self._numbers.items() if _is_stem(term)}
+        self._longest_stem = max(map(len, self._stems), default=0)
+        self._phrase_lengths: dict[str, int] = defaultdict(int)
+        for first, *rest in (term.split(" ") for term in self.terms if " " in term):
+            self._phrase_lengths[first] = max(self._phrase_lengths[first], 1 + len(rest))
+
+    @cached_property
+    def membership(self) -> np.ndarray:
+        """Terms x categories, true where the term is in the category."""
+        table = np.zeros((len(self.terms), len(self.members)), bool)
+        for column, terms in enumerate(self.members.values()):
+            table[[self._numbers[term] for term in terms], column] = True
+        return table
+
+    def find(self, text: str) -> list[int]:
+        """The terms of a text, in order. Each token belongs to one term at most.
+
+        The longest phrase wins, then the exact word, then the longest wildcard.
+        """
+        tokens = split_tokens(text)
+        found, free_from = [], 0
+        for start, token in enumerate(tokens):
+            if start < free_from:
+                continue
+            longest = min(self._phrase_lengths.get(token, 1), len(tokens) - start)
+            for end in range(start + longest, start, -1):
+                number = self.term_of(" ".join(tokens[start:end]))
+                if number is not None:
+                    found.append(number)
+                    free_from = end
+                    break
+        return found
+
+    def term_of(self, words: str) -> int | None:
+        """The term that is this whole word or phrase, or else its longest wildcard."""
+        if words in self._numbers:
+            return self._numbers[words]
+        last_word = words.rfind(" ") + 1
+        for length in range(min(len(words), self._longest_stem), last_word, -1):
+            if words[:length] in self._stems:
+                return self._stems[words[:length]]
+        return None
+
+
+def open_dictionary() -> Dictionary:
+    """Empath's categories (Fast, Chen and Bernstein, 2016) with function words and style."""
+    members = {}
+    # Importing empath would load an HTTP client, for a service that we do not use.
+    empath = Path(str(distribution("empath").locate_file("empath/data/categories.tsv")))
+    for line in empath.read_text(encoding="utf-8").splitlines():
+        category, *terms = line.strip().split("\t")
+        members[category] = [term.replace("_", " ") for term in terms]
+    members |= {f"function.{name}": list(words) for name, words in CLASSES.items()}
+    style = tomllib.loads(Path(__file__).with_name("style_words.toml").read_text("utf-8"))
+    return Dictionary(members | {f"style.{name}": words.split() for name, words in style.items()})
+
+
+def _is_stem(term: str) -> bool:
+    return len(term) > 1 and term.endswith(WILDCARD) and term[-2] != " "
+
+
+def _spelling(term: str) -> str:
+    """A term's tokens with single spaces between them."""
+    term = term.strip()
+    if _is_stem(term):
+        return " ".join(split_tokens(term[:-1])) + WILDCARD
+    return " ".join(split_tokens(term))

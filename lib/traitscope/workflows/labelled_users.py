@@ -1,0 +1,132 @@
+"""From a labelled dump to the corpus that `train`, `evaluate` and `ablate` stream."""
+
+import hashlib
+import math
+from collections import Counter
+from dataclasses import dataclass
+
+import pandas as pd
+import pyarrow.parquet as pq
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from traitscope import __version__
+from traitscope.artifact import fingerprint
+from traitscope.den.corpus import Corpus
+from traitscope.den.readers import choose_reader
+from traitscope.den.settings import DenSettings
+from traitscope.encoder.files import fetch_encoder
+from traitscope.encoder.settings import EncoderSettings
+from traitscope.errors import TraitscopeError
+from traitscope.schema import USER_KEY
+from traitscope.spark.den_udfs import graph_column
+from traitscope.spark.samples import post_mark, user_key, user_samples, without_shared_posts
+from traitscope.storage import Location
+from traitscope.text.dictionary import Dictionary
+from traitscope.workflows.den_stages import ship_encoder
+from traitscope.workflows.ingest import note_conflicting_labels, read_dump
+from traitscope.workflows.run import Run
+
+# Training holds one file of graphs at a time.
+_USERS_IN_A_FILE = 256
+_READING = {"masking", "min_words", "max_posts", "long_posts"}
+
+
+@dataclass(frozen=True)
+class LabelledUsers:
+    """`labels` is indexed by the users' keys, in the order of their ids."""
+
+    posts: DataFrame
+    labels: pd.DataFrame
+    # For each user, the mark of their longest post.
+    marks: pd.Series
+    # Changes with any post.
+    digest: str
+
+
+def digest_of(*parts: object) -> str:
+    return hashlib.sha256(repr((__version__, *parts)).encode()).hexdigest()[:16]
+
+
+def read_labelled_users(run: Run) -> LabelledUsers:
+    dump = read_dump(run)
+    if dump.labels is None:
+        raise TraitscopeError(
+            f"`{run.request.command}` needs labelled users, and the input has no labels. "
+            "docs/inputs.md lists the label columns and corpora that are recognised."
+        )
+    with run.stage("labels", "Collecting the labels"):
+        note_conflicting_labels(run, dump)
+        posts = without_shared_posts(dump.posts.join(dump.labels, USER_KEY, "left_semi"))
+        summaries = posts.groupBy(*USER_KEY).agg(
+            F.max(F.struct("n_words", post_mark().alias("mark")))["mark"].alias("mark"),
+            F.bit_xor(F.xxhash64("post_id", "is_english", "text")).alias("content"),
+        )
+        in_order = ["platform", F.length("user_id"), "user_id"]
+        names = [name for name in dump.labels.columns if name not in USER_KEY]
+        labels = F.array(*(dump.labels[f"`{name.replace('`', '``')}`"] for name in names))
+        users = (
+            dump.labels.select(*USER_KEY, labels.alias("labels"))
+            .join(summaries, USER_KEY, "inner")
+            .orderBy(*in_order)
+            .select(user_key().alias("key"), "mark", "content", "labels")
+            .toPandas()
+            .set_index("key")
+        )
+    values = pd.DataFrame(list(users["labels"]), users.index, names, dtype=float)
+    content = hashlib.sha256(users["content"].reset_index().to_numpy().tobytes()).hexdigest()
+    return LabelledUsers(posts, values, users["mark"], content)
+
+
+def build_corpus(
+    run: Run,
+    users: LabelledUsers,
+    traits: list[str],
+    den: DenSettings,
+    dictionary: Dictionary,
+    encoder: EncoderSettings,
+    *,
+    embed: bool,
+) -> Corpus:
+    """The users with enough text and a label. Graphs that an earlier run built are used again."""
+    reader, cache = choose_reader(run.settings.train.reader), run.settings.train.graph_cache
+    with run.stage("graphs", "Building the graphs" + (" and encoding the posts" if embed else "")):
+        folder = fetch_encoder(encoder.name, encoder.revision)
+        shipped = ship_encoder(run, folder, encoder)
+        reading = den.model_dump(include=_READING), dictionary.members, embed
+        encoding = fingerprint(folder), shipped.settings.model_dump(exclude={"name", "revision"})
+        table = Location.of(cache) if cache else run.output.checkpoints
+        table /= f"graphs-{digest_of(users.digest, reading, encoding)}"
+        if not (table / "_done").exists():
+            graphs = graph_column(den, dictionary, shipped, embed=embed)
+            files = max(2, math.ceil(len(users.labels) / _USERS_IN_A_FILE))
+            samples = user_samples(users.posts, den.max_posts).withColumn("key", user_key())
+            built = samples.repartition(files, "key").select("key", graphs.alias("built"))
+            built.select("key", "built.*").write.parquet(table.spark_path, mode="overwrite")
+            (table / "_done").write_bytes(b"")
+    statuses = {
+        file: _statuses(file) for file in table.children() if file.name.endswith(".parquet")
+    }
+    status = pd.concat(statuses.values()).reindex(users.labels.index)
+    status[(status == "ok") & users.labels[traits].isna().all(axis=1)] = "no_label"
+    run.facts["labelled_users"] = dict(sorted(Counter(status).items()))
+    keys = status.index[status == "ok"]
+    if left_out := [
+        f"{n:,} {why}" for why, n in run.facts["labelled_users"].items() if why != "ok"
+    ]:
+        run.notes.append(f"Labelled users left out: {', '.join(left_out)}.")
+    return Corpus(
+        [file for file, held in statuses.items() if len(held)],
+        reader,
+        keys.to_numpy(),
+        users.marks[keys].to_numpy(),
+        traits,
+        users.labels.loc[keys, traits].to_numpy(),
+    )
+
+
+def _statuses(file: Location) -> pd.Series:
+    with file.open() as source:
+        return (
+            pq.read_table(source, columns=["key", "status"]).to_pandas().set_index("key")["status"]
+        )

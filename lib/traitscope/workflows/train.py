@@ -1,0 +1,62 @@
+"""`traitscope train`: labelled users to a DEN model and its card."""
+
+from pathlib import Path
+
+from traitscope.den.card import CARD, METRIC_TITLES, model_card
+from traitscope.den.description import DenDescription
+from traitscope.den.metrics import figures
+from traitscope.den.training import predict
+from traitscope.encoder.files import fetch_encoder
+from traitscope.workflows.labelled_users import read_labelled_users
+from traitscope.workflows.request import Request
+from traitscope.workflows.run import Run, running
+from traitscope.workflows.training_stages import fit, read_recipe, training_corpus
+
+
+def run(request: Request) -> None:
+    with running(request) as job:
+        recipe = read_recipe(job)
+        corpus = training_corpus(job, read_labelled_users(job), recipe)
+        settings = recipe.train
+        split = corpus.split(settings.validation_share, settings.test_share, settings.seed)
+        model = fit(job, recipe, corpus, split, f"Training on {len(split.train):,} users")
+        description = model.description = _portable(model.description)
+        with job.stage("test", "Scoring the test users"):
+            scores = predict(model, corpus, split.test)
+            description.record["test"] = figures(
+                description.traits, corpus.labels[split.test], scores
+            )
+        with job.stage("save", "Saving the model"):
+            saved, card = job.scratch / "den", model_card(description)
+            model.save(saved)
+            (saved / CARD).write_text(card, encoding="utf-8")
+            job.publish_model("den", saved)
+            job.output.add_file("model_card.md", card)
+        _record(job, description)
+
+
+def _portable(description: DenDescription) -> DenDescription:
+    """Without this machine's paths and precision, and with the commit of a hub's encoder."""
+    den, encoder = description.den, description.encoder
+    source = {"revision": fetch_encoder(encoder.name, encoder.revision).name}
+    if Path(encoder.name).expanduser().is_dir():
+        source = {"name": Path(encoder.name).name}
+    files = {"dictionary": Path(den.dictionary).name, "glove": Path(den.glove).name}
+    sections = {
+        "den": den.model_copy(update=files | {"population": {}}),
+        "encoder": encoder.model_copy(update=source | {"precision": "auto"}),
+        "train": description.train.model_copy(update={"graph_cache": ""}),
+    }
+    return description.model_copy(update=sections)
+
+
+def _record(job: Run, description: DenDescription) -> None:
+    record = description.record
+    job.tracker.log_history(record["history"])
+    job.facts["split"] = record["users"]
+    job.metrics["best_epoch"] = record["best_epoch"]
+    for trait, values in record["test"].items():
+        job.metrics |= {f"test.{trait}.{metric}": value for metric, value in values.items()}
+    if means := record["test"]["mean"]:
+        listed = ", ".join(f"{METRIC_TITLES[name]} {value:.3f}" for name, value in means.items())
+        job.notes.append(f"On {record['users']['test']:,} test users: {listed}.")
