@@ -6,7 +6,7 @@ than SLDA, so a refined share is the mean of the two.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -77,11 +77,6 @@ class Refiner:
         leading = refined.argmax(axis=1)
         is_clear = excess[np.arange(len(leading)), leading] >= _CLEAR_EXCESS
         return refined, np.where(is_clear | (labels == leading), leading, NO_LABEL)
-
-    def using(self, folder: Path, device: str = "cpu") -> Refiner:
-        """The same head, where the encoder's files lie in `folder`."""
-        encoder = self.encoder.model_copy(update={"name": str(folder)})
-        return replace(self, encoder=encoder, device=device)
 
     def save(self, folder: Path) -> dict[str, Any]:
         """Write the head and its encoder, and return what `load` needs beside them."""

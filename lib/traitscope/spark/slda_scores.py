@@ -11,6 +11,8 @@ from pyspark.sql.types import StructType
 from traitscope.schema import USER_KEY
 from traitscope.slda.model import SldaModel
 from traitscope.slda.norms import Norm, estimate_norm
+from traitscope.spark.den_udfs import ShippedEncoder
+from traitscope.spark.slda_refine import in_task
 
 # Decimal sums are exact, so they do not depend on the order of the rows.
 _EXACT = "decimal(8, 7)"
@@ -18,16 +20,19 @@ _EXACT_LARGE = "decimal(28, 7)"
 _Z_95 = 1.96
 
 
-def score_posts(posts: DataFrame, model: SldaModel, *, keep_text: bool) -> DataFrame:
-    """The posts with their shares and label."""
+def score_posts(
+    posts: DataFrame, model: SldaModel, *, keep_text: bool, encoder: ShippedEncoder | None = None
+) -> DataFrame:
+    """The posts with their shares and label. A refined model needs its `encoder`."""
     shared = posts.sparkSession.sparkContext.broadcast(model)
     kept = [field for field in posts.schema if keep_text or field.name != "text"]
     schema = StructType([*kept, *from_arrow_schema(model.score_schema)])
     names = schema.fieldNames()
 
     def score(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        here = in_task(shared.value, encoder)
         for batch in batches:
-            scores = shared.value.score(batch["text"], batch["is_english"])
+            scores = here.score(batch["text"], batch["is_english"])
             columns = [batch[name] for name in names[: -scores.num_columns]]
             yield pa.record_batch([*columns, *scores.columns], names)
 

@@ -4,13 +4,18 @@ from dataclasses import replace
 
 from pyspark.sql import DataFrame
 
+from traitscope.encoder.files import fetch_encoder
+from traitscope.encoder.settings import EncoderSettings
 from traitscope.report.fit_notes import fit_notes
 from traitscope.report.slda_card import slda_card
 from traitscope.slda.design import Designer
 from traitscope.slda.fit import fit
 from traitscope.slda.model import SldaModel
+from traitscope.spark.den_udfs import ShippedEncoder
 from traitscope.spark.slda_fit import design_topics, write_shards
+from traitscope.spark.slda_refine import with_refiner
 from traitscope.spark.slda_scores import estimate_norms, score_posts
+from traitscope.workflows.den_stages import ship_encoder
 from traitscope.workflows.run import Run
 
 
@@ -29,8 +34,15 @@ def label_posts(
 ) -> tuple[SldaModel, DataFrame]:
     """Write the posts table with its shares, after fitting and publishing a model if need be."""
     model = topics if isinstance(topics, SldaModel) else _fit(run, topics, posts)
+    encoder = None
+    if model.refiner:
+        encoder = _ship(run, model.refiner.encoder)
+    elif model.settings.refine and model is not topics:
+        with run.stage("refine", "Teaching the encoder's head"):
+            encoder = _ship(run, run.settings.encoder.model_copy(update={"pooling": "mean"}))
+            model = with_refiner(posts, model, encoder)
     with run.stage("label", "Labelling posts"):
-        scored = score_posts(posts, model, keep_text=run.settings.output.text)
+        scored = score_posts(posts, model, keep_text=run.settings.output.text, encoder=encoder)
         scored = run.write_table("posts", scored)
         if model is not topics:
             model = replace(model, norms=estimate_norms(scored, model.share_columns))
@@ -39,6 +51,12 @@ def label_posts(
             (saved / "README.md").write_text(slda_card(model), encoding="utf-8")
             run.publish_model("slda", saved)
     return model, scored
+
+
+def _ship(run: Run, settings: EncoderSettings) -> ShippedEncoder:
+    folder = fetch_encoder(settings.name, settings.revision)
+    local = {"name": str(folder), "precision": run.settings.encoder.precision}
+    return ship_encoder(run, folder, settings.model_copy(update=local))
 
 
 def _fit(run: Run, designer: Designer, posts: DataFrame) -> SldaModel:

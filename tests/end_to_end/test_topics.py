@@ -1,0 +1,160 @@
+"""`fit-topics` and `score --only pen`, on real Spark and real MLflow."""
+
+import json
+import subprocess
+import sys
+
+import mlflow
+import numpy as np
+import pandas as pd
+import pytest
+
+from conftest import DEMO
+from slda_support import planted_posts, write_planted_seeds
+from traitscope.slda.model import SldaModel
+
+SHARES = ["pen_psychoticism", "pen_extraversion", "pen_neuroticism"]
+
+
+def by_id(posts):
+    return posts.sort_values("post_id", ignore_index=True)
+
+
+def write_posts(path, texts, users=None):
+    users = users or [f"user{number % 50}" for number in range(len(texts))]
+    pd.DataFrame({"user_id": users, "text": texts}).to_csv(path, index=False)
+    return path
+
+
+@pytest.fixture(scope="module")
+def fitted(traitscope):
+    return traitscope("fit-topics", DEMO, "--shards", 3, "--register", "topics", "--keep-text")
+
+
+def test_the_job_equals_a_direct_call_of_its_saved_model(fitted):
+    posts = fitted.table("posts")
+    model = SldaModel.load(fitted.folder / fitted.manifest["models"]["slda"]["folder"])
+    direct = model.score_texts(list(posts.text))
+    pd.testing.assert_frame_equal(posts[direct.columns], direct, check_exact=True)
+    assert set(posts.pen_label) == {None, "psychoticism", "extraversion", "neuroticism"}
+    assert fitted.manifest["fit"]["shards"] == 3
+
+
+def test_one_core_and_two_give_identical_output(fitted, tmp_path):
+    arguments = ["score", DEMO, "--only", "pen", "--shards", "3", "--out", tmp_path / "one"]
+    command = [sys.executable, "-m", "traitscope", *arguments, "--set", "spark.master=local[1]"]
+    run = subprocess.run(command, capture_output=True, text=True, check=True)
+
+    one_core = by_id(pd.read_parquet(tmp_path / "one" / "posts"))
+    two_cores = by_id(fitted.table("posts").drop(columns="text"))
+    pd.testing.assert_frame_equal(one_core, two_cores, check_exact=True)
+    version = json.loads((tmp_path / "one" / "manifest.json").read_text())["models"]["slda"][
+        "version"
+    ]
+    assert version == fitted.manifest["models"]["slda"]["version"]
+    assert "the priors carry" in run.stdout
+    assert "round 1: log-likelihood" in run.stderr
+    assert not any(noise in run.stderr.lower() for noise in ("warn", "java", "mlflow", "log4j"))
+
+
+def test_a_registered_model_gives_the_jobs_scores(fitted):
+    posts = fitted.table("posts")
+    model = mlflow.pyfunc.load_model(fitted.manifest["models"]["slda"]["registered"])
+    scores = model.predict(posts[["text"]])
+
+    pd.testing.assert_frame_equal(posts[scores.columns], scores, check_exact=True)
+    assert model.metadata.get_output_schema().input_names() == [*SHARES, "pen_label"]
+
+
+def test_the_run_is_logged(fitted):
+    client, manifest = mlflow.MlflowClient(), fitted.manifest
+    run = client.get_run(manifest["mlflow"]["run_id"])
+    history = client.get_metric_history(run.info.run_id, "slda.log_likelihood")
+
+    assert run.info.status == "FINISHED"
+    assert run.data.params["slda.shards"] == "3"
+    assert run.data.metrics["counts.kept"] == manifest["counts"]["kept"]
+    assert [metric.value for metric in history] == manifest["fit"]["log_likelihoods"]
+
+
+def test_frozen_topics_score_a_post_alike_in_another_dump(fitted, traitscope, tmp_path):
+    mlflow.MlflowClient().set_registered_model_alias("topics", "champion", "1")
+    known = fitted.table("posts").head(40)
+    dump = write_posts(tmp_path / "next.csv", [*known.text, *planted_posts(100)[0]])
+
+    result = traitscope(
+        "score", dump, "--only=pen", "--topics=models:/topics@champion", "--keep-text"
+    )
+
+    again = result.table("posts").drop_duplicates("text").set_index("text").loc[known.text]
+    np.testing.assert_array_equal(again[SHARES], known[SHARES])
+    assert result.manifest["models"]["slda"]["version"] == "models:/topics/1"
+    assert "fit" not in result.manifest["seconds"]
+
+
+def test_users_shares_are_shrunk_by_how_little_they_wrote(fitted, traitscope, tmp_path):
+    users = ["few"] + ["many"] * 60 + ["foreign"]
+    texts = [f"I am so sad and lonely, day {day}" for day in range(61)]
+    dump = write_posts(
+        tmp_path / "sad.csv", [*texts, "Heute gehen wir alle zusammen spazieren"], users
+    )
+
+    result = traitscope("score", dump, "--only", "pen", "--topics", fitted.folder)
+
+    table = result.table("users").set_index("user_id")
+    share, low, high = (table[f"pen_neuroticism{part}"] for part in ("", "_low", "_high"))
+    of_post, of_corpus = (
+        result.table("posts").pen_neuroticism.max(),
+        fitted.table("posts").pen_neuroticism.mean(),
+    )
+    norm = SldaModel.load(next(fitted.folder.glob("slda-*"))).norms[2]
+    assert share["few"] == pytest.approx((of_post + norm.weight * of_corpus) / (1 + norm.weight))
+    assert of_corpus < share["few"] < share["many"] < of_post
+    assert 0 < (high - low)["many"] < (high - low)["few"] / 3
+    assert table.status.to_dict() == {"few": "ok", "many": "ok", "foreign": "not_english"}
+    assert table.filter(like="pen_").loc["foreign"].isna().all()
+
+
+def test_a_users_own_seeds(traitscope, tmp_path, capsys):
+    texts, topics = planted_posts(1500)
+    dump = write_posts(tmp_path / "posts.csv", texts)
+    result = traitscope("fit-topics", dump, "--seeds", write_planted_seeds(tmp_path), "--keep-text")
+
+    labels = result.table("posts").drop_duplicates("text").set_index("text").topic_label
+    assert list(labels[texts]) == topics
+    assert "words that the model would add: " in " ".join(capsys.readouterr().out.split())
+
+
+def test_a_dump_without_english_has_no_shares(traitscope, tmp_path):
+    dump = write_posts(tmp_path / "posts.csv", ["Heute gehen wir alle zusammen spazieren"])
+    result = traitscope("score", dump, "--only", "pen")
+    assert result.table("posts")[[*SHARES, "pen_label"]].isna().all(axis=None)
+    assert result.manifest["users"] == {"not_english": 1}
+
+
+def test_a_refined_model_reads_wording_that_no_list_holds(traitscope):
+    result = traitscope("fit-topics", DEMO, "--refine", "--keep-text")
+    model = SldaModel.load(next(result.folder.glob("slda-*")))
+    posts = result.table("posts").head(50)
+    np.testing.assert_allclose(
+        model.score_texts(list(posts.text))[SHARES], posts[SHARES], atol=1e-3
+    )
+
+    texts = ["The bus leaves at nine", "I am down in the dumps", "I am over the moon"]
+    neutral, low, high = (row for _, row in model.score_texts(texts).iterrows())
+    assert neutral.pen_label is None
+    assert low.pen_neuroticism > max(neutral.pen_neuroticism, high.pen_neuroticism)
+    assert high.pen_extraversion > max(neutral.pen_extraversion, low.pen_extraversion)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--topics", "nowhere"], "holds no SLDA model"),
+        (["--topics", "models:/nothing@champion"], "Cannot fetch models:/nothing@champion"),
+        (["--topics", "models:/topics/99"], "Cannot fetch"),
+        (["--model", "models:/topics/1"], "holds SLDA, where DEN is needed"),
+    ],
+)
+def test_a_wrong_model_is_explained(fitted, refusal, arguments, cause):
+    assert cause in refusal("score", DEMO, *arguments)
