@@ -39,6 +39,8 @@ COMMANDS = {
     ),
     "study": Command("Run the study of SLDA's paper.", ("input", "output", "slda", "study")),
     "train": Command("Train DEN on labelled users.", ("input", "train"), ("register",)),
+    "evaluate": Command("Measure DEN beside baselines.", ("input", "evaluate"), ("model",)),
+    "ablate": Command("Train and measure DEN's variants.", ("input", "train", "ablate")),
 }
 
 _OPTIONS: dict[str, dict[str, Any]] = {

@@ -45,6 +45,8 @@ class GraphBuilder:
                 group, posts = [], 0
 
     def embed(self, graphs: Sequence[UserGraph]) -> None:
+        """Give vectors to the graphs that have none."""
+        graphs = [graph for graph in graphs if graph.vectors is None]
         vectors = self.encoder.embed_tokens([ids for graph in graphs for ids in graph.tokens])
         ends = np.cumsum([len(graph.tokens) for graph in graphs], dtype=int)
         for graph, rows in zip(graphs, np.split(vectors.astype(np.float16), ends), strict=False):

@@ -5,7 +5,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from traitscope.den import views
-from traitscope.den.corpus import Corpus, in_groups
+from traitscope.den.corpus import Corpus
 from traitscope.den.metrics import macro_f1
 from traitscope.den.model import DenModel
 from traitscope.den.traits import Trait
@@ -14,7 +14,7 @@ from traitscope.den.traits import Trait
 # expects, as if by about as many again.
 _PRIOR_STRENGTH = np.array([50.0, 50.0, 5.0, 5.0])
 # Besides all of a user's posts, calibration sees two samples of each of these shares of them.
-_SHARES = (0.4, 0.2, 0.1)
+_SHARES = np.array([0.4, 0.2, 0.1])
 
 
 def fit_line(
@@ -100,23 +100,17 @@ def _observe(model: DenModel, corpus: Corpus, rows: np.ndarray) -> tuple[np.ndar
     rng = np.random.default_rng(model.description.train.seed)
     order, outputs, tokens = [], [], []
     gaps, variances = np.zeros((2, len(corpus.traits)))
-    for users in in_groups(corpus.graphs(rows), 64):
-        graphs = [graph for _, graph in users]
-        model.builder.embed([graph for graph in graphs if graph.vectors is None])
-        shown = [_whole_and_samples(graph.lengths, rng) for graph in graphs]
-        order += [row for row, _ in users]
+    for group, graphs in corpus.groups(rows):
+        model.builder.embed(graphs)
+        shown = [
+            views.whole_and_samples(graph.lengths, graph.lengths.sum() * _SHARES, rng)
+            for graph in graphs
+        ]
+        order += group
         outputs.append(model.outputs(graphs, shown))
         tokens += [graph.lengths @ view for graph, view in zip(graphs, shown, strict=True)]
         if halves := views.split_in_two(graphs, rng):
-            resampled = model.outputs(
-                halves, [views.whole_and_halves(len(g.texts)) for g in halves]
-            )
+            resampled = model.outputs(halves, list(map(views.whole_and_halves, halves)))
             gaps += ((resampled[::2, 0] - resampled[1::2, 0]) ** 2).sum(0)
             variances += (views.standard_error(resampled) ** 2).sum(0)
     return np.array(order), np.concatenate(outputs), np.array(tokens), gaps, variances
-
-
-def _whole_and_samples(lengths: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    samples = [views.two_samples(lengths, share * lengths.sum(), rng) for share in _SHARES]
-    empty = np.zeros((len(lengths), 2), bool)
-    return np.hstack([views.whole(len(lengths)), *(empty if s is None else s for s in samples)])

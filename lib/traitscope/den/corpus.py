@@ -47,6 +47,11 @@ class Corpus:
                 shuffle.shuffle(users)
             yield from ((wanted[key], UserGraph.from_bytes(graph)) for key, graph in users)
 
+    def groups(self, rows: np.ndarray) -> Iterator[tuple[list[int], list[UserGraph]]]:
+        """The same, a few dozen users at a time."""
+        for users in in_groups(self.graphs(rows), 64):
+            yield [row for row, _ in users], [graph for _, graph in users]
+
     def strata(self) -> np.ndarray:
         """A number for each combination of classes, such as an MBTI type."""
         classes = np.nan_to_num(self.labels[:, is_class(self.traits, self.labels)], nan=-1)

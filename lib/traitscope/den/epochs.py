@@ -136,7 +136,7 @@ def _outputs(
     model: DenModel, lesson: Lesson, users: list[tuple[int, UserGraph]]
 ) -> tuple[np.ndarray, Tensor]:
     rows, graphs = np.array([row for row, _ in users]), [graph for _, graph in users]
-    outputs = model.network_outputs(graphs, [views.whole(len(g.texts)) for g in graphs])[:, 0]
+    outputs = model.network_outputs(graphs, list(map(views.whole, graphs)))[:, 0]
     return rows, outputs + outputs.new_tensor(lesson.offsets[rows])
 
 

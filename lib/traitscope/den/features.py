@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from traitscope.den.graph import UserGraph, count_by_post
+from traitscope.den.views import whole
 from traitscope.text.dictionary import split_tokens
 
 # Words are kept only as buckets of a hash, each shared by countless strings, and only if several
@@ -44,7 +45,7 @@ class Features:
         rates, posts = _Moments(), [_Moments() for _ in range(parts)]
         for graph in graphs:
             users_with[_count_buckets(graph)[0]] += 1
-            rates.add(_rates(graph, membership, np.ones((len(graph.texts), 1))))
+            rates.add(_rates(graph, membership, whole(graph)))
             for moments, part in zip(posts, _parts(graph.vectors, parts), strict=True):
                 moments.add(part)
         buckets = np.flatnonzero(users_with >= _FEWEST_USERS)

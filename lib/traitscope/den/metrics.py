@@ -1,6 +1,7 @@
 """How good scores are. `weights` is resamples x users, so that a bootstrap is one call."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,42 +10,61 @@ from traitscope.den.traits import Trait
 _CALIBRATION_BINS = 10
 
 
-def measure(
-    trait: Trait, labels: np.ndarray, scores: np.ndarray, guesses: np.ndarray, weights: np.ndarray
-) -> dict[str, np.ndarray]:
-    """Each metric for each resample, over the users with a label; NaN where it is undefined."""
-    known = np.isfinite(labels)
-    labels, scores, guesses, weights = (
-        labels[known],
-        scores[known],
-        guesses[known],
-        weights[:, known],
-    )
-    with np.errstate(divide="ignore", invalid="ignore"):
-        if trait.kind == "score":
-            return {
-                "correlation": correlation(labels, scores, weights),
-                "mean_error": _mean(np.abs(labels - scores), weights),
-            }
-        return {
-            "macro_f1": macro_f1(labels, guesses, weights),
-            "auc": _auc(labels, scores, weights),
-            "accuracy": _mean(labels == (scores >= 0.5), weights),
-            "calibration_error": _calibration_error(labels, scores, weights),
-        }
+class Predictions(NamedTuple):
+    """Both are users x traits. A score from its threshold up guesses the class."""
+
+    scores: np.ndarray
+    thresholds: np.ndarray
 
 
 def figures(
-    traits: Sequence[Trait], labels: np.ndarray, scores: np.ndarray
+    traits: Sequence[Trait], labels: np.ndarray, predictions: Predictions
 ) -> dict[str, dict[str, float]]:
     """The metrics of each trait that can be computed, and their `mean` over the traits."""
-    table: dict[str, dict[str, float]] = {}
-    for trait, own, score in zip(traits, labels.T, scores.T, strict=True):
-        values = measure(trait, own, score, score >= trait.threshold, np.ones((1, len(own))))
-        table[trait.name] = {k: float(v[0]) for k, v in values.items() if np.isfinite(v[0])}
+    by_trait = _measure(traits, labels, predictions, np.ones((1, len(labels))))
+    return {
+        trait: {name: float(value[0]) for name, value in row.items() if np.isfinite(value[0])}
+        for trait, row in (by_trait | {"mean": _over_traits(by_trait)}).items()
+    }
+
+
+def mean_metrics(
+    traits: Sequence[Trait], labels: np.ndarray, predictions: Predictions, weights: np.ndarray
+) -> dict[str, np.ndarray]:
+    return _over_traits(_measure(traits, labels, predictions, weights))
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _measure(
+    traits: Sequence[Trait], labels: np.ndarray, predictions: Predictions, all_weights: np.ndarray
+) -> dict[str, dict[str, np.ndarray]]:
+    """Over the users with a label; NaN where a metric is undefined."""
+    table = {}
+    for number, trait in enumerate(traits):
+        known = np.isfinite(labels[:, number])
+        truth, scores, thresholds = (each[known, number] for each in (labels, *predictions))
+        weights = all_weights[:, known]
+        if trait.kind == "score":
+            table[trait.name] = {
+                "correlation": correlation(truth, scores, weights),
+                "mean_error": _mean(np.abs(truth - scores), weights),
+            }
+        else:
+            table[trait.name] = {
+                "macro_f1": macro_f1(truth, scores >= thresholds, weights),
+                "auc": _auc(truth, scores, weights),
+                "accuracy": _mean(truth == (scores >= 0.5), weights),
+                "calibration_error": _calibration_error(truth, scores, weights),
+            }
+    return table
+
+
+def _over_traits(table: dict[str, dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
     names = dict.fromkeys(name for row in table.values() for name in row)
-    mean = {k: float(np.mean([row[k] for row in table.values() if k in row])) for k in names}
-    return table | {"mean": mean}
+    values = {name: [row[name] for row in table.values() if name in row] for name in names}
+    return {
+        name: np.ma.masked_invalid(each).mean(0).filled(np.nan) for name, each in values.items()
+    }
 
 
 def macro_f1(labels: np.ndarray, guesses: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -57,6 +77,7 @@ def macro_f1(labels: np.ndarray, guesses: np.ndarray, weights: np.ndarray) -> np
     return np.where(weights.sum(1) > 0, sum(halves), np.nan)
 
 
+@np.errstate(divide="ignore", invalid="ignore")
 def correlation(first: np.ndarray, second: np.ndarray, weights: np.ndarray) -> np.ndarray:
     def covariance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return _mean(a * b, weights) - _mean(a, weights) * _mean(b, weights)

@@ -117,7 +117,7 @@ class DenModel:
         """Users x the description's `columns`."""
         if not graphs:
             return np.empty((0, len(self.description.columns)))
-        outputs = self.outputs(graphs, [views.whole_and_halves(len(g.texts)) for g in graphs])
+        outputs = self.outputs(graphs, list(map(views.whole_and_halves, graphs)))
         errors = views.standard_error(outputs)
         errors[[len(graph.texts) < 2 for graph in graphs]] = np.nan
         tokens = np.array([graph.lengths.sum() for graph in graphs])

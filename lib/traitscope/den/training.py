@@ -8,12 +8,13 @@ import torch
 
 from traitscope.den import views
 from traitscope.den.calibration import calibrate, fit_line
-from traitscope.den.corpus import Corpus, Split, in_groups, is_class
+from traitscope.den.corpus import Corpus, Split, is_class
 from traitscope.den.description import DenDescription
 from traitscope.den.epochs import Lesson, best_epoch, restore_best, run_epochs
 from traitscope.den.features import Features, Profile
 from traitscope.den.graph import UserGraph
 from traitscope.den.linear import fit_linear_branch
+from traitscope.den.metrics import Predictions, figures
 from traitscope.den.model import DenModel
 from traitscope.den.network import Network
 from traitscope.den.settings import DenSettings, TrainSettings
@@ -75,15 +76,15 @@ def train_model(
     return model
 
 
-def predict(model: DenModel, corpus: Corpus, rows: np.ndarray) -> np.ndarray:
-    """The scores of these users, whose rows are in ascending order."""
-    scores = np.zeros((len(rows), len(model.traits)))
-    for users in in_groups(corpus.graphs(rows), 64):
-        places, graphs = np.searchsorted(rows, [row for row, _ in users]), [g for _, g in users]
-        scores[places] = model.view_scores(graphs, [views.whole(len(g.texts)) for g in graphs])[
-            :, 0
-        ]
-    return scores
+def held_out_figures(
+    model: DenModel, corpus: Corpus, rows: np.ndarray
+) -> dict[str, dict[str, float]]:
+    traits = model.description.traits
+    scores = np.zeros(corpus.labels.shape)
+    for group, graphs in corpus.groups(rows):
+        scores[group] = model.view_scores(graphs, list(map(views.whole, graphs)))[:, 0]
+    thresholds = np.tile([trait.threshold for trait in traits], (len(rows), 1))
+    return figures(traits, corpus.labels[rows], Predictions(scores[rows], thresholds))
 
 
 def _untrained(recipe: Recipe, corpus: Corpus, split: Split) -> DenModel:
@@ -156,7 +157,7 @@ def _add_linear_branch(
 
     def profiles(rows: np.ndarray) -> Iterator[tuple[int, Profile]]:
         for row, graph in corpus.graphs(rows):
-            view = views.whole(len(graph.texts))
+            view = views.whole(graph)
             yield row, model.features.profile(graph, model.dictionary.membership, view)
 
     vocabulary = len(model.features.buckets)

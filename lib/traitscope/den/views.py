@@ -11,15 +11,16 @@ HALF_PAIRS = 12
 INTERVAL_ERRORS = 1.782
 
 
-def whole(posts: int) -> np.ndarray:
-    return np.ones((posts, 1), bool)
+def whole(graph: UserGraph) -> np.ndarray:
+    return np.ones((len(graph.texts), 1), bool)
 
 
-def whole_and_halves(posts: int) -> np.ndarray:
+def whole_and_halves(graph: UserGraph) -> np.ndarray:
     """All posts, then random halves, then their other halves. The same for all equal counts."""
+    posts = len(graph.texts)
     order = np.random.default_rng(posts).random((posts, HALF_PAIRS)).argsort(0)
     halves = order < posts // 2
-    return np.hstack([whole(posts), halves, ~halves])
+    return np.hstack([whole(graph), halves, ~halves])
 
 
 def standard_error(outputs: np.ndarray) -> np.ndarray:
@@ -28,17 +29,22 @@ def standard_error(outputs: np.ndarray) -> np.ndarray:
     return np.sqrt(np.mean((first - second) ** 2, axis=-2)) / 2
 
 
-def two_samples(sizes: np.ndarray, wanted: float, rng: np.random.Generator) -> np.ndarray | None:
-    """Two views without a common post, each with posts whose `sizes` just reach `wanted`."""
-    order = rng.permutation(len(sizes))
-    view = np.zeros((len(sizes), 2), bool)
-    for column in range(2):
-        taken = int(np.searchsorted(np.cumsum(sizes[order]), wanted)) + 1
-        if taken > len(order):
-            return None
-        view[order[:taken], column] = True
-        order = order[taken:]
-    return view
+def whole_and_samples(
+    sizes: np.ndarray, totals: Sequence[float], rng: np.random.Generator
+) -> np.ndarray:
+    """All posts, then for each total two views without a common post whose `sizes` just reach it.
+
+    Where the posts do not suffice, both views are empty.
+    """
+    views = np.zeros((len(sizes), 1 + 2 * len(totals)), bool)
+    views[:, 0] = True
+    for number, total in enumerate(totals):
+        order = rng.permutation(len(sizes))
+        first = 1 + np.searchsorted(sizes[order].cumsum(), total)
+        second = first + 1 + np.searchsorted(sizes[order[first:]].cumsum(), total)
+        if second <= len(order):
+            views[order[:first], 1 + 2 * number] = views[order[first:second], 2 + 2 * number] = True
+    return views
 
 
 def split_in_two(graphs: Sequence[UserGraph], rng: np.random.Generator) -> list[UserGraph]:

@@ -18,7 +18,7 @@ def word_vectors(settings: DenSettings, dictionary: Dictionary, encoder: Encoder
         vectors = read_glove(Path(settings.glove).expanduser(), dictionary)
     else:
         vectors = encoder.embed([term.removesuffix(WILDCARD) for term in dictionary.terms])
-        vectors = vectors[:, -encoder.width // encoder.parts :]
+        vectors = encoder.last_layer(vectors)
     if settings.word_width:
         vectors = _principal_components(vectors, settings.word_width)
     return vectors.astype(np.float16)

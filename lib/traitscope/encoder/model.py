@@ -54,6 +54,9 @@ class Encoder(nn.Module):
         """A float32 row for each text, from its first `max_tokens` tokens."""
         return self.embed_tokens([piece.ids for piece in self.tokenizer.truncate(texts)])
 
+    def last_layer(self, vectors: np.ndarray) -> np.ndarray:
+        return vectors[:, -self.transformer.width :]
+
     @torch.no_grad()
     def embed_tokens(self, posts: Sequence[np.ndarray]) -> np.ndarray:
         """The same from token ids. A repeated post is encoded once."""

@@ -1,5 +1,7 @@
 """Each user's capped sample of posts, by the rule of `den/sample.py`."""
 
+import numpy as np
+import pandas as pd
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
@@ -41,6 +43,15 @@ def user_key() -> Column:
 def post_mark() -> Column:
     """The same for posts that differ only in case or spacing."""
     return F.xxhash64(F.lower(F.regexp_replace("text", r"\s+", "")))
+
+
+def users_with_marks(posts: DataFrame, marks: np.ndarray) -> list[int]:
+    """The keys of the users who wrote a post with one of these marks."""
+    known = posts.sparkSession.createDataFrame(pd.DataFrame({"mark": marks}), "mark long")
+    marked = posts.select(user_key().alias("key"), post_mark().alias("mark"))
+    return [
+        key for (key,) in marked.join(known, "mark", "left_semi").select("key").distinct().collect()
+    ]
 
 
 def without_shared_posts(posts: DataFrame) -> DataFrame:

@@ -27,6 +27,7 @@ from traitscope.workflows.den_stages import ship_encoder
 from traitscope.workflows.ingest import note_conflicting_labels, read_dump
 from traitscope.workflows.run import Run
 
+FEWEST_USERS = 10
 # Training holds one file of graphs at a time.
 _USERS_IN_A_FILE = 256
 _READING = {"masking", "min_words", "max_posts", "long_posts"}
@@ -36,6 +37,8 @@ _READING = {"masking", "min_words", "max_posts", "long_posts"}
 class LabelledUsers:
     """`labels` is indexed by the users' keys, in the order of their ids."""
 
+    all_posts: DataFrame
+    # Those of labelled users, with each text left to one of them.
     posts: DataFrame
     labels: pd.DataFrame
     # For each user, the mark of their longest post.
@@ -75,7 +78,7 @@ def read_labelled_users(run: Run) -> LabelledUsers:
         )
     values = pd.DataFrame(list(users["labels"]), users.index, names, dtype=float)
     content = hashlib.sha256(users["content"].reset_index().to_numpy().tobytes()).hexdigest()
-    return LabelledUsers(posts, values, users["mark"], content)
+    return LabelledUsers(dump.posts, posts, values, users["mark"], content)
 
 
 def build_corpus(

@@ -4,8 +4,7 @@ from pathlib import Path
 
 from traitscope.den.card import CARD, METRIC_TITLES, model_card
 from traitscope.den.description import DenDescription
-from traitscope.den.metrics import figures
-from traitscope.den.training import predict
+from traitscope.den.training import held_out_figures
 from traitscope.encoder.files import fetch_encoder
 from traitscope.workflows.labelled_users import read_labelled_users
 from traitscope.workflows.request import Request
@@ -22,10 +21,7 @@ def run(request: Request) -> None:
         model = fit(job, recipe, corpus, split, f"Training on {len(split.train):,} users")
         description = model.description = _portable(model.description)
         with job.stage("test", "Scoring the test users"):
-            scores = predict(model, corpus, split.test)
-            description.record["test"] = figures(
-                description.traits, corpus.labels[split.test], scores
-            )
+            description.record["test"] = held_out_figures(model, corpus, split.test)
         with job.stage("save", "Saving the model"):
             saved, card = job.scratch / "den", model_card(description)
             model.save(saved)

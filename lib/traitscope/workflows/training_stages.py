@@ -17,10 +17,8 @@ from traitscope.errors import TraitscopeError
 from traitscope.spark.den_training import run_epochs_distributed
 from traitscope.text.dictionary import open_dictionary
 from traitscope.text.liwc import read_liwc
-from traitscope.workflows.labelled_users import LabelledUsers, build_corpus, digest_of
+from traitscope.workflows.labelled_users import FEWEST_USERS, LabelledUsers, build_corpus, digest_of
 from traitscope.workflows.run import Run
-
-_FEWEST_USERS = 10
 
 
 def driver_device() -> str:
@@ -51,9 +49,9 @@ def training_corpus(run: Run, users: LabelledUsers, recipe: Recipe) -> Corpus:
         recipe.encoder_settings,
         embed=not recipe.train.fine_tune,
     )
-    if len(corpus.keys) < _FEWEST_USERS:
+    if len(corpus.keys) < FEWEST_USERS:
         raise TraitscopeError(
-            f"Training needs {_FEWEST_USERS} labelled users with {recipe.den.min_words} English "
+            f"Training needs {FEWEST_USERS} labelled users with {recipe.den.min_words} English "
             f"words each (den.min_words), and {len(corpus.keys)} of {len(users.labels)} have them."
         )
     return corpus
@@ -81,10 +79,10 @@ def _choose_traits(run: Run, labels: pd.DataFrame) -> list[str]:
     usable = [
         name
         for name in asked or labels
-        if labels[name].count() >= _FEWEST_USERS and labels[name].nunique() > 1
+        if labels[name].count() >= FEWEST_USERS and labels[name].nunique() > 1
     ]
     unusable = ", ".join(name for name in asked or labels if name not in usable)
-    reason = f"fewer than {_FEWEST_USERS} users have a label, or all have the same"
+    reason = f"fewer than {FEWEST_USERS} users have a label, or all have the same"
     if not usable or (asked and unusable):
         raise TraitscopeError(f"Cannot learn {unusable}: {reason}.")
     if unusable:

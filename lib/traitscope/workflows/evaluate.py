@@ -1,0 +1,181 @@
+"""`traitscope evaluate`: DEN beside the baselines, on labelled users that it has not seen."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from traitscope.den.card import METRIC_TITLES
+from traitscope.den.corpus import Corpus, is_class
+from traitscope.den.metrics import Predictions
+from traitscope.den.model import DenModel
+from traitscope.den.starter import STARTER_MODEL
+from traitscope.errors import TraitscopeError
+from traitscope.evaluation.den_baselines import (
+    Fold,
+    baseline_scores,
+    count_terms,
+    stratified_folds,
+)
+from traitscope.evaluation.den_comparison import compare
+from traitscope.evaluation.den_held_out import HeldOut
+from traitscope.evaluation.den_tables import evaluation_page
+from traitscope.spark.samples import user_key, user_samples, users_with_marks
+from traitscope.text.masking import Masking, clean_for_den
+from traitscope.workflows.den_stages import describe_for_scoring
+from traitscope.workflows.labelled_users import (
+    FEWEST_USERS,
+    LabelledUsers,
+    build_corpus,
+    read_labelled_users,
+)
+from traitscope.workflows.request import Request
+from traitscope.workflows.run import Run, running
+from traitscope.workflows.training_stages import driver_device, fit, read_recipe, training_corpus
+
+_BASELINE_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Trial:
+    """DEN's scores for the test rows of `folds`, whose other rows the baselines learn from."""
+
+    users: LabelledUsers
+    corpus: Corpus
+    folds: list[Fold]
+    held_out: HeldOut
+    # The last of the models, for its settings and its encoder as the graphs have it.
+    model: DenModel
+    method: str
+
+
+def run(request: Request) -> None:
+    folds = request.settings.evaluate.folds
+    if folds == 1 or (folds and request.model):
+        raise TraitscopeError("Give either --model, or --folds with 2 or more to train new models.")
+    with running(request) as job:
+        trial = _cross_validate(job) if folds else _try_model(job)
+        with job.stage("baselines", "Fitting the baselines"):
+            result = _results(job, trial)
+        job.facts["evaluation"] = result
+        page = evaluation_page(result)
+        job.output.add_file("evaluation.md", page)
+        job.tracker.log_text("evaluation.md", page)
+        for name, model in result["models"].items():
+            job.metrics |= {f"{name}.{k}": value for k, value in model["figures"]["mean"].items()}
+        means = result["models"]["den"]["figures"]["mean"]
+        listed = ", ".join(f"{METRIC_TITLES[name]} {value:.3f}" for name, value in means.items())
+        job.notes += [trial.method, f"On {result['users']:,} users: {listed}. See evaluation.md."]
+
+
+def _try_model(job: Run) -> Trial:
+    resolved = job.use_model("den", job.request.model or str(STARTER_MODEL))
+    description = describe_for_scoring(job, resolved)
+    model = DenModel.load(resolved.folder, driver_device(), description)
+    users = read_labelled_users(job)
+    if not set(model.traits) & set(users.labels.dropna(axis=1, how="all")):
+        raise TraitscopeError(
+            f"The model predicts {', '.join(model.traits)}, and the input has none of those labels."
+        )
+    users = replace(users, labels=users.labels.reindex(columns=model.traits))
+    is_binary = is_class(model.traits, users.labels.to_numpy())
+    for trait, has_classes in zip(description.traits, is_binary, strict=True):
+        if trait.kind == "class" and not has_classes:
+            raise TraitscopeError(
+                f"The model's {trait.name} is a class; the labels are not 0 or 1."
+            )
+    folder = str(description.encoder_folder(resolved.folder))
+    encoder = description.encoder.model_copy(update={"name": folder})
+    corpus = build_corpus(
+        job, users, model.traits, description.den, model.dictionary, encoder, embed=True
+    )
+    with job.stage("test", "Scoring the users"):
+        is_seen = np.isin(corpus.keys, users_with_marks(users.all_posts, model.marks))
+        seen, unseen = np.flatnonzero(is_seen), np.flatnonzero(~is_seen)
+        if len(unseen) < FEWEST_USERS:
+            raise TraitscopeError(
+                f"Only {len(unseen)} labelled users have enough text and are new to the model "
+                f"({len(seen)} trained it), and {FEWEST_USERS} are needed. Or use --folds."
+            )
+        held_out = HeldOut(corpus)
+        held_out.add(model, unseen, leakage=job.settings.evaluate.leakage)
+    method = (
+        f"{len(seen):,} users that the model was trained on are left out. " if len(seen) else ""
+    )
+    if len(seen) >= max(FEWEST_USERS, description.record["users"]["train"]):
+        folds, method = [(seen, unseen)], f"{method}The baselines learn from those."
+    else:
+        folds = stratified_folds(unseen, corpus.strata(), _BASELINE_FOLDS)
+        method += "The baselines are cross-validated on these users, as they lack the model's data."
+    return Trial(users, corpus, folds, held_out, model, method)
+
+
+def _cross_validate(job: Run) -> Trial:
+    recipe, count = read_recipe(job), job.settings.evaluate.folds
+    users = read_labelled_users(job)
+    corpus = training_corpus(job, users, recipe)
+    if count > len(corpus.keys) // 2:
+        raise TraitscopeError(f"{len(corpus.keys)} users are too few for {count} folds.")
+    folds = stratified_folds(np.arange(len(corpus.keys)), corpus.strata(), count)
+    held_out = HeldOut(corpus)
+    for number, (train, test) in enumerate(folds, 1):
+        split = corpus.split(recipe.train.validation_share, 0, recipe.train.seed, train)
+        model = fit(job, recipe, corpus, split, f"Training for fold {number} of {count}")
+        with job.stage("test", "Scoring the fold's test users"):
+            held_out.add(model, test, leakage=job.settings.evaluate.leakage)
+    method = f"Each user is scored by the models of one of {count} stratified folds."
+    return Trial(users, corpus, folds, held_out, replace(model, encoder=recipe.encoder), method)
+
+
+def _results(job: Run, trial: Trial) -> dict[str, Any]:
+    settings, den = job.settings.evaluate, trial.model.description.den
+    corpus, held_out = trial.corpus, trial.held_out
+    rows = np.sort(np.concatenate([test for _, test in trial.folds]))
+    sampled = user_samples(trial.users.posts, den.max_posts).select(
+        user_key().alias("key"), "texts"
+    )
+    posts = sampled.toPandas().set_index("key")["texts"][corpus.keys]
+    documents = pa.array(["\n".join(texts) for texts in posts], pa.large_string())
+
+    @cache
+    def terms(masking: Masking) -> Any:
+        return count_terms(clean_for_den(documents, masking).to_pylist())
+
+    @cache
+    def baseline(name: str, masking: Masking) -> Predictions:
+        features = _mean_vectors(trial) if name == "mean_encoder" else terms(masking)
+        scores = baseline_scores(name, features, held_out.traits, corpus.labels, trial.folds)
+        return Predictions(scores[rows], np.full_like(scores[rows], 0.5))
+
+    def compared(models: dict[str, Predictions]) -> dict[str, Any]:
+        return compare(held_out.traits, corpus.labels[rows], models, settings.resamples)
+
+    ours, leakage = held_out.predictions(rows), {}
+    if settings.leakage:
+        maskings: list[Masking] = ["strict", "paper", "none"]
+        leakage["logistic"] = compared({f"TF-IDF, {m}": baseline("logistic", m) for m in maskings})
+        if den.masking != "strict":
+            strict = held_out.strictly_masked(rows)
+            leakage["den"] = compared({"DEN, strict": strict, f"DEN, {den.masking}": ours})
+    baselines = {name: baseline(name, den.masking) for name in settings.baselines}
+    return {
+        "users": len(rows),
+        "method": trial.method,
+        "masking": den.masking,
+        "models": compared({"den": ours, **baselines}),
+        "leakage": leakage,
+        "by_words": held_out.by_words(),
+        "interval_coverage": held_out.interval_coverage(),
+    }
+
+
+def _mean_vectors(trial: Trial) -> np.ndarray:
+    """Of the encoder's last layer."""
+    corpus, encoder = trial.corpus, trial.model.encoder
+    means = np.zeros((len(corpus.keys), encoder.width))
+    for rows, graphs in corpus.groups(np.arange(len(corpus.keys))):
+        trial.model.builder.embed(graphs)
+        means[rows] = [np.asarray(graph.vectors, float).mean(0) for graph in graphs]
+    return encoder.last_layer(means)
