@@ -1,10 +1,15 @@
 import json
+from dataclasses import replace
+from unittest.mock import Mock
 
+import psutil
 import pyarrow.parquet as pq
 import pytest
+import zstandard
 
 from sources.dumps import comment, csv_text, json_lines, save, tweet_v1
 from traitscope.schema import POST_KEY, POSTS
+from traitscope.sources.parsing import Piece
 from traitscope.sources.plan import plan_reading
 from traitscope.sources.settings import InputSettings
 from traitscope.spark import ingest as stage
@@ -112,6 +117,16 @@ def test_splitting_a_file_changes_nothing(spark, tmp_path, monkeypatch, text):
     assert sorted(row.text for row in found.posts.collect()) == [row[2] for row in rows[:150]]
     assert found.counts.dropped == {"damaged": 1, "duplicate": 150}
     assert [entry["line"] for entry in found.damaged] == [dump.read_bytes().count(b"\n")]
+
+
+@pytest.mark.parametrize(("free_gib", "tasks"), [(2, 1), (16, 3)])
+def test_large_windows_wait_for_memory(spark, tmp_path, monkeypatch, free_gib, tasks):
+    for name in "abc":
+        save(tmp_path / name, zstandard.compress(json_lines(comment(name)).encode()))
+    sources = plan_reading([str(tmp_path)], InputSettings()).sources
+    pieces = [Piece(replace(s, file=replace(s.file, size=2**33)), 0, 0, None) for s in sources]
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: Mock(available=free_gib * 2**30))
+    assert stage._parsing_tasks(spark.sparkContext, pieces) == tasks
 
 
 def test_later_stages_get_work_for_every_core(spark, tmp_path):

@@ -110,13 +110,14 @@ def test_an_endless_record_is_refused_in_bounded_memory(refused, start, filler, 
 
 def test_a_folder_says_what_it_passed_over(tmp_path):
     save(tmp_path / "2024 [a]" / "données.zip", zipped(json_lines(comment("a"))))
-    for name in ("README.md", "logo.png", "empty.csv", ".DS_Store", "mlflow.db", "mlruns/x"):
+    for name in ("logo.png", "empty.csv", ".DS_Store", "mlflow.db", "mlruns/x"):
         save(tmp_path / name, b"" if "empty" in name else b"\x89 some notes\n")
+    save(tmp_path / "README.md", "The columns:\n\nuser_id,text\nann,an example\n")
     (tmp_path / "loop").symlink_to(tmp_path)
     found = read(tmp_path, tmp_path / "2024 [a]", tmp_path / "**" / "*.zip")
     assert (found["post_id"], found.dropped) == (["a"], {})
     assert found.skipped == [str(tmp_path / n) for n in ("README.md", "empty.csv", "logo.png")]
-    with pytest.raises(TraitscopeError, match=r"Cannot read .*README"):
-        read(tmp_path, tmp_path / "README.md")
+    with pytest.raises(TraitscopeError, match=r"Cannot read .*logo"):
+        read(tmp_path, tmp_path / "logo.png")
     with pytest.raises(TraitscopeError, match="no file or folder"):
         read(tmp_path / "*.jsonl")

@@ -40,7 +40,9 @@ def test_few_real_tweets_are_flagged(data):
     assert 0.002 < found.count(False) / len(found) < 0.02
 
 
-@given(st.lists(st.text("ab é1.@/:\n😀") | st.sampled_from(["www.a.b c", "r/tea is", "a@b.cd"])))
+@given(
+    st.lists(st.text("ab é1.@/:\n😀\xa0") | st.sampled_from(["www.a.b c", "r/tea is", "a@b.cd"]))
+)
 def test_words_are_counted_as_one_pattern_over_the_whole_text_would(texts):
     array = pa.array(["", *texts], pa.string()).slice(1)
     bare = remove_links_and_mentions(array).to_pylist()

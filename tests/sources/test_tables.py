@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from sources.dumps import csv_text, json_lines, read, save
+from sources.dumps import comment, csv_text, json_lines, read, save
 
 HEADER = ("user_id", "text", "post_id")
 ROWS = [
@@ -33,6 +33,7 @@ SAVED = {
     "trailing separator": csv_text(HEADER, *((*row, "") for row in ROWS)),
     "two files joined": csv_text(HEADER, *ROWS[:2], HEADER, *ROWS[2:]),
     "JSON Lines": "\ufeff" + json_lines(*OBJECTS).replace("\n", "\r\n\r\n"),
+    "JSON Lines of an old Mac": json_lines(*OBJECTS).replace("\n", "\r"),
     "JSON array": json.dumps(OBJECTS, indent=2),
     "indented objects": "\n".join(json.dumps(each, indent=1) for each in OBJECTS),
     "key spelling": json_lines(*({key.upper(): v for key, v in o.items()} for o in OBJECTS)),
@@ -64,6 +65,17 @@ def test_columns_can_be_mapped(reading, refused):
     assert reading(content, columns=["user_id=Who", "text=answer"])["text"] == ["this one"]
     assert "called anser" in refused(content, columns=["user_id=who", "text=anser"])
     assert "two columns" in refused("user_id,text,Text\nann,one,two\n")
+
+
+def test_a_mapping_leaves_the_other_inputs_alone(tmp_path):
+    save(tmp_path / "a", json_lines({"user": "ann", "answer": "one", "event": "survey"}))
+    save(tmp_path / "b", json_lines({"user": "ann", "message": "two", "event": "chat"}))
+    save(tmp_path / "c", json_lines(comment("a")))
+    assert read(tmp_path, columns=["text=answer"]).formats == ["table", "table", "reddit"]
+
+
+def test_an_accent_stored_apart_makes_no_second_user(reading):
+    assert reading("user_id,text\nzoé,one\nzoe\u0301,two\n")["user_id"] == ["zoé", "zoé"]
 
 
 def test_the_format_can_be_forced(reading):

@@ -65,6 +65,17 @@ def test_pages_streams_and_flat_lines_of_v2(reading):
     assert found.dropped == {"notice": 1}
 
 
+def test_a_page_of_search_results(reading):
+    page = {"statuses": [tweet_v1("1"), tweet_v1("2")], "search_metadata": {}}
+    assert reading(json_lines(page))["post_id"] == ["1", "2"]
+
+
+def test_a_table_of_tweets(reading):
+    rows = "1,a &amp; b,FALSE\n2,theirs,TRUE\n3,RT @bob: his,\n"
+    found = reading("user_id,text,is_retweet\n" + rows)
+    assert (found["platform"], found["text"]) == (["twitter"], ["a & b"])
+
+
 def test_an_edit_replaces_the_tweet_before(reading):
     edit = tweet_v2("2", "mended", edit_history_tweet_ids=["1", "2"])
     assert reading(json_lines(tweet_v2("1", "typo"), edit))["text"] == ["mended"]

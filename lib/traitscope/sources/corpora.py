@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 
+from traitscope.sources.dates import MISSING
 from traitscope.sources.labels import LabelColumn
 from traitscope.sources.markup import from_markdown, unescape
 from traitscope.sources.records import Item, Post, identified
@@ -16,7 +17,7 @@ from traitscope.sources.table import Row, Table
 class KaggleMbti(Table):
     """One user in each row, known only by its number, which `NumberedRows` adds to it."""
 
-    name = "kaggle-mbti"
+    name = own_platform = "kaggle-mbti"
     # What tells this file's users from another's.
     prefix = ""
 
@@ -35,56 +36,53 @@ class KaggleMbti(Table):
 
 
 class Essays(Table):
-    name = "essays"
+    name = own_platform = "essays"
 
 
 class MyPersonality(Table):
-    name = "mypersonality"
+    name = own_platform = "mypersonality"
     encoding = "cp1252"
-
-    def __init__(
-        self, roles: dict[str, int], labels: list[LabelColumn], settings: InputSettings
-    ) -> None:
-        super().__init__(roles, labels, settings)
-        self.date_order = settings.date_order or "month-first"
+    date_order = "month-first"
 
 
-class Sentiment140(Table):
-    """Its first column is sentiment, which is no label of the user."""
+class TweetTable(Table):
+    """Tweets as twarc, rtweet and scrapers export them."""
 
-    name = "sentiment140"
-    encoding = "iso8859-1"
-    HEADER = ("polarity", "id", "date", "query", "user", "text")
-
-    def __init__(
-        self, roles: dict[str, int], labels: list[LabelColumn], settings: InputSettings
-    ) -> None:
-        super().__init__(roles, labels, settings)
-        self.platform = "twitter"
-
-    @staticmethod
-    def recognises(row: Row) -> bool:
-        start = r"[024],\d+,\w{3} \w{3} \d\d \d\d:\d\d:\d\d [A-Z]+ \d{4}"
-        return len(row) >= 6 and bool(re.fullmatch(start, ",".join(c.strip() for c in row[:3])))
+    name = "tweet-table"
+    own_platform = "twitter"
 
     def posts(self, row: Row, user_id: str) -> Iterable[Item]:
-        is_retweet = row[self.roles["text"]].startswith("RT @")
+        is_marked = (self.cell(row, "retweet") or "").lower() not in (*MISSING, "false", "0")
+        is_retweet = is_marked or row[self.roles["text"]].startswith("RT @")
         return ("retweet",) if is_retweet else super().posts(row, user_id)
 
     def plain_text(self, texts: pa.Array) -> pa.Array:
         return unescape(texts)
 
 
+class Sentiment140(TweetTable):
+    """Its first column is sentiment, which is no label of the user."""
+
+    name = "sentiment140"
+    encoding = "iso8859-1"
+    HEADER = ("polarity", "id", "date", "query", "user", "text")
+
+    @staticmethod
+    def recognises(row: Row) -> bool:
+        start = r"[024],\d+,\w{3} \w{3} \d\d \d\d:\d\d:\d\d [A-Z]+ \d{4}"
+        return len(row) >= 6 and bool(re.fullmatch(start, ",".join(c.strip() for c in row[:3])))
+
+
 class Pandora(Table):
     """PANDORA's comments, and any other table with Reddit's own columns."""
 
     name = "pandora"
+    own_platform = "reddit"
 
     def __init__(
         self, roles: dict[str, int], labels: list[LabelColumn], settings: InputSettings
     ) -> None:
         super().__init__(roles, labels, settings)
-        self.platform = "reddit"
         self._reddit = Reddit(settings)
 
     def posts(self, row: Row, user_id: str) -> Iterable[Item]:

@@ -28,12 +28,15 @@ else:
     from backports import zstd
 
 # Reddit's dumps need a window of 2 GiB.
-_ZSTD_OPTIONS: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}
+_WINDOW_LOG = 31
+_USUAL_RATIO = 15
+_ZSTD = rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"
+_ZSTD_OPTIONS: dict[int, int] = {zstd.DecompressionParameter.window_log_max: _WINDOW_LOG}
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh[1-9](1AY&SY|\x17rE8)": bz2.open,
     rb"\xfd7zXZ\x00": lzma.open,
-    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": lambda f: zstd.open(f, options=_ZSTD_OPTIONS),
+    _ZSTD: lambda f: zstd.open(f, options=_ZSTD_OPTIONS),
 }
 _UNREADABLE = (EOFError, OSError, lzma.LZMAError, zipfile.BadZipFile, zlib.error, zstd.ZstdError)
 _BUFFER = MEBIBYTE // 4
@@ -53,6 +56,12 @@ class InputFile:
     @property
     def name(self) -> str:
         return str(self).rpartition("/")[2]
+
+    def memory_to_decompress(self) -> int:
+        """About how many bytes zstd's window may come to hold; other compression needs few."""
+        with self.location.open() as stored:
+            is_zstd = re.match(_ZSTD, stored.read(4))
+        return min(2**_WINDOW_LOG, self.size * _USUAL_RATIO) if is_zstd else 0
 
     def members(self) -> list["InputFile"] | None:
         """The files inside, if this is a zip."""

@@ -62,7 +62,7 @@ def find_labels(
         key, cells = normal(title), _filled(sample, place)
         if key in _FIXED:
             names: tuple[str, ...] = (_FIXED[key],)
-        elif key in _CLASS_OR_SCORE:
+        elif key in _CLASS_OR_SCORE and (not cells or any(_number(c) is not None for c in cells)):
             is_class = cells and all(_number(cell) in (0, 1) for cell in cells)
             names = (_CLASS_OR_SCORE[key] + ("" if is_class else "_score"),)
         elif key in ("mbti", "mbtitype") or (cells and _mostly_types(cells, key, asked_for)):

@@ -1,6 +1,7 @@
 """What a run will read, settled before any of it is read."""
 
 import os
+import re
 from dataclasses import dataclass, replace
 
 from traitscope.errors import TraitscopeError
@@ -13,6 +14,9 @@ from traitscope.sources.pseudonyms import Pseudonyms
 from traitscope.sources.recognition import Empty, Source, Unrecognised, recognise
 from traitscope.sources.settings import InputSettings
 from traitscope.sources.table import LabelTable
+
+# These may show a few records as an example.
+_PROSE = re.compile(r"(?i)readme.*|.*\.(?:md|rst|html?|pdf|py|r|rmd|sh|ipynb)")
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,8 @@ def plan_reading(inputs: list[str], settings: InputSettings) -> Plan:
     sources, skipped = [], {}
     for file, is_named in find_files(inputs).items():
         try:
+            if not is_named and _PROSE.fullmatch(file.name):
+                raise Unrecognised(file, "it is documentation or code")
             sources.append(recognise(file, settings))
         except Unrecognised as error:
             if is_named and not isinstance(error, Empty):

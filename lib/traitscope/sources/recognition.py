@@ -28,7 +28,8 @@ _PLATFORMS: dict[str, Any] = {each.name: each for each in (Bluesky, Mastodon, Re
 _HEAD_BYTES = 100_000
 _LINES_ABOVE_HEADER = 50
 _SAMPLE_RECORDS = 200
-_JSON_DOCUMENT = re.compile(r'\s*(\[\s*[{\]]|\{[ \t]*\r?\n|\{.*?"orderedItems"\s*:\s*\[)')
+# An array, indented objects, an ActivityPub collection, or lines that end in a lone CR.
+_JSON_DOCUMENT = re.compile(r'\s*(\[\s*[{\]]|\{[ \t]*\r?\n|\{.*?("orderedItems"\s*:\s*\[|\}\r\{))')
 _NO_COLUMNS = (
     "it is no dump that traitscope knows, nor a table with columns user_id and text.\n"
     "Name other columns as in --column user_id=NAME --column text=NAME"
@@ -114,7 +115,8 @@ def _json(objects: JsonLines | JsonDocument, settings: InputSettings) -> Source:
 
 
 def _guess(record: dict[str, Any], settings: InputSettings) -> str | None:
-    if settings.columns or {"userid", "text"} <= set(map(normal, record)):
+    names, mapped = set(map(normal, record)), settings.mapped_columns.values()
+    if names >= {"userid", "text"} or any(name and normal(name) in names for name in mapped):
         return "table"
     if name := next((name for name, each in _PLATFORMS.items() if each.recognises(record)), None):
         return name

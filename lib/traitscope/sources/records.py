@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, Protocol
 
@@ -92,7 +93,7 @@ def identifier(value: str | int | float | None) -> str:
     text = value.strip() if isinstance(value, str) else as_text(value)
     if "+" in text and _ROUNDED.fullmatch(text):
         raise Damaged("an id was rounded to a number like 1.23E+18; export ids as text")
-    return text
+    return text if text.isascii() else unicodedata.normalize("NFC", text)
 
 
 def as_text(value: str | int | float | None) -> str:

@@ -16,13 +16,13 @@ FormatName = Literal[
     "bluesky",
     "essays",
     "kaggle-mbti",
-    "labels",
     "mastodon",
     "mypersonality",
     "pandora",
     "reddit",
     "sentiment140",
     "table",
+    "tweet-table",
     "twitter",
 ]
 

@@ -15,15 +15,18 @@ class Table(Format):
     """One post in each row. `roles` gives the column of `user_id`, `text` and so on."""
 
     name = "table"
+    # What the format says of itself.
+    own_platform = ""
     encoding = "utf-8"
+    date_order = ""
 
     def __init__(
         self, roles: dict[str, int], labels: list[LabelColumn], settings: InputSettings
     ) -> None:
         self.roles = roles
-        self.platform = settings.platform if self.name in ("table", "labels") else self.name
+        self.platform = self.own_platform or settings.platform
         self.label_names = tuple(name for column in labels for name in column.names)
-        self.date_order: str = settings.date_order
+        self.date_order = settings.date_order or self.date_order
         self._labels = labels
 
     def columns(self) -> frozenset[int]:

@@ -3,18 +3,28 @@
 from collections.abc import Sequence
 
 from traitscope.sources.columns import find_column, find_roles, normal
-from traitscope.sources.corpora import Essays, KaggleMbti, MyPersonality, Pandora, Sentiment140
+from traitscope.sources.corpora import (
+    Essays,
+    KaggleMbti,
+    MyPersonality,
+    Pandora,
+    Sentiment140,
+    TweetTable,
+)
 from traitscope.sources.labels import find_labels, holds_numbers
 from traitscope.sources.settings import InputSettings
 from traitscope.sources.table import LabelTable, Row, Table
 
 TABLES: dict[str, type[Table]] = {
     table.name: table
-    for table in (Table, LabelTable, KaggleMbti, Essays, MyPersonality, Pandora, Sentiment140)
+    for table in (Table, KaggleMbti, Essays, MyPersonality, Pandora, Sentiment140, TweetTable)
 }
+_HANDLE = ("screen_name", "user_screen_name", "author_username", "username", "handle", "author")
+_RETWEET = ("is_retweet", "referenced_tweets.retweeted.id", "retweeted_user_id")
 # Columns that have a role only in some formats.
 _OWN_COLUMNS: dict[type[Table], dict[str, tuple[str, ...]]] = {
-    Table: {"handle": ("screen_name", "user_screen_name", "username", "handle", "author")},
+    Table: {"handle": _HANDLE},
+    TweetTable: {"handle": _HANDLE, "retweet": _RETWEET},
     KaggleMbti: {"text": ("posts",)},
     MyPersonality: {"text": ("status",)},
     Pandora: {"title": ("title",), "selftext": ("selftext",)},
@@ -32,11 +42,13 @@ def table_type(header: Row, settings: InputSettings) -> type[Table] | None:
         guess: type[Table] = MyPersonality
     elif names >= {"author", "createdutc"} and names & {"body", "selftext"} and "text" not in names:
         guess = Pandora
+    elif "text" in roles and any("retweet" in name for name in names):
+        guess = TweetTable
     elif "text" in roles:
         guess = Essays if names >= {"authid", "cext"} else Table
     else:
         return LabelTable
-    return TABLES.get("pandora" if settings.format == "reddit" else settings.format, guess)
+    return {**TABLES, "reddit": Pandora, "twitter": TweetTable}.get(settings.format, guess)
 
 
 def lay_out(
@@ -50,7 +62,7 @@ def lay_out(
             roles.setdefault(role, place)
     if table is LabelTable:
         return _label_table(roles, header, sample, settings)
-    if roles.keys().isdisjoint(("text", "title")):
+    if "text" not in roles and "title" not in roles:
         return None
     return table(roles, find_labels(header, sample, settings.labels), settings)
 

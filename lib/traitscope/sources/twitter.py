@@ -15,7 +15,8 @@ from traitscope.sources.records import Damaged, Format, Item, Post, deletion, id
 Id = str | int | float | None
 _NOTICES = (
     *("control", "delete", "direct_message", "disconnect", "errors", "event", "friends"),
-    *("friends_str", "limit", "meta", "scrub_geo", "status_withheld", "user_withheld", "warning"),
+    *("friends_str", "limit", "meta", "scrub_geo", "search_metadata", "status_withheld"),
+    *("user_withheld", "warning"),
 )
 _ONLY_IN_TWEETS = ("conversation_id", "edit_history_tweet_ids", "referenced_tweets", "__twarc")
 
@@ -66,6 +67,7 @@ class _Tweet(_Identified):
     referenced_tweets: list[_Reference] | None = None
     edit_history_tweet_ids: list[Id] | None = None
     data: list[Message] | Message | None = None
+    statuses: list[Message] | None = None
     includes: _Includes | None = None
     tweet: Message | None = None
     delete: _Deleted | None = None
@@ -87,12 +89,12 @@ class Twitter(Format):
 
     @staticmethod
     def recognises(record: dict[str, Any]) -> bool:
-        inner = record.get("data") or record.get("tweet")
+        inner = record.get("data") or record.get("statuses") or record.get("tweet")
         if isinstance(inner, list | dict):
             tweet = inner[0] if isinstance(inner, list) else inner
             return isinstance(tweet, dict) and not tweet.keys().isdisjoint(("id", "delete"))
         if record.keys().isdisjoint(("text", "full_text")):
-            return not record.keys().isdisjoint(_NOTICES)
+            return len(record) <= 2 and not record.keys().isdisjoint(_NOTICES)
         return not record.keys().isdisjoint(("id", "id_str")) and (
             isinstance(record.get("user"), dict)
             or str(record.get("author_id")).isdigit()
@@ -100,7 +102,7 @@ class Twitter(Format):
         )
 
     def read(self, record: _Tweet) -> Iterable[Item]:
-        inner = record.data or record.tweet or record
+        inner = record.data or record.statuses or record.tweet or record
         # The tweets among `includes` are only referred to; they were not collected.
         users = {user.key: user for user in record.includes.users} if record.includes else {}
         for message in inner if isinstance(inner, list) else [inner]:

@@ -1,6 +1,7 @@
 """Files that list users."""
 
 import re
+import unicodedata
 
 from traitscope.errors import TraitscopeError
 from traitscope.storage import Location
@@ -24,6 +25,6 @@ def read_names(path: str) -> frozenset[str]:
     text = file.read_bytes().decode("utf-8-sig", "replace")
     if "\ufffd" in text or "\0" in text:
         raise TraitscopeError(f"The list of users {file} is not UTF-8; save it as that.")
-    lines = text.splitlines()
+    lines = unicodedata.normalize("NFC", text).splitlines()
     cells = {cell.strip(' "') for line in lines for cell in (line, *re.split("[,;\t]", line))}
     return frozenset({name for cell in cells for name in (cell.lower(), bare_name(cell))} - {""})

@@ -13,6 +13,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
+import psutil
 import pyarrow as pa
 from pyspark import SparkContext
 from pyspark.sql import DataFrame, SparkSession
@@ -32,6 +33,7 @@ from traitscope.spark.labels import labels_by_user
 from traitscope.storage import Location
 
 _LARGE_FILE = 2**24
+_SHARE_OF_MEMORY = 0.7
 _JOBS_PER_TASK = 20
 _KEYS_PER_BUCKET = 1_000_000
 _FILES_PER_CORE = 4
@@ -101,9 +103,7 @@ def _parse(context: SparkContext, plan: Plan, staging: Staging) -> list[list[Tal
             for index in spans
             for number, span in enumerate(spans[index])
         ]
-        # Small files share a task.
-        large = sum(piece.source.file.size > _LARGE_FILE for piece in pieces)
-        tasks = context.parallelize(pieces, max(large, _tasks(context, len(pieces))))
+        tasks = context.parallelize(pieces, _parsing_tasks(context, pieces))
         found = iter(tasks.map(lambda p: Parsing(p, staging, filters, pseudonyms).run()).collect())
         return {index: list(islice(found, len(spans[index]))) for index in spans}
 
@@ -114,6 +114,18 @@ def _parse(context: SparkContext, plan: Plan, staging: Staging) -> list[list[Tal
             staging.discard(index)
         tallies |= parse({index: [None] for index in miscut})
     return list(tallies.values())
+
+
+def _parsing_tasks(context: SparkContext, pieces: list[Piece]) -> int:
+    """One for each large piece, unless their zstd windows would not fit this machine at once."""
+    large = [piece.source.file for piece in pieces if piece.source.file.size > _LARGE_FILE]
+    if context.master.startswith("local"):
+        windows = sorted((file.memory_to_decompress() for file in set(large)), reverse=True)
+        at_once = windows[: context.defaultParallelism]
+        room = psutil.virtual_memory().available * _SHARE_OF_MEMORY
+        if sum(at_once) > room:
+            return max(1, int(room // at_once[0]))
+    return max(len(large), _tasks(context, len(pieces)))
 
 
 def _finish(

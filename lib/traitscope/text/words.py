@@ -33,7 +33,7 @@ class SplitTexts:
         coded = pieces.flatten().dictionary_encode()
         self._codes, self._offsets = coded.indices.to_numpy(), pieces.offsets.to_numpy()
         self.distinct = remove_links_and_mentions(coded.dictionary)
-        self.n_words = self.totals(pc.count_substring_regex(self.distinct, r"\pL\S*"))
+        self.n_words = self.totals(pc.count_substring_regex(self.distinct, r"\pL[^\s\pZ]*"))
 
     def totals(self, values: pa.Array) -> np.ndarray:
         """For each text, the sum over its pieces of a value given for each of `distinct`."""
