@@ -62,6 +62,19 @@ def traitscope(dump: Path, out: Path) -> dict[str, float]:
     return {"read_s": seconds["read"], "command_s": seconds["total"], **peaks}
 
 
+def made_up(folder: Path, comments: int) -> Path:
+    dump = folder / f"RC_{comments}.zst"
+    if not dump.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        write_dump(dump, comments)
+    return dump
+
+
+def compare(name: str, ratios: list[float]) -> None:
+    spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
+    print(f"{statistics.median(ratios):.2f}x the usual script ({spread}), {name}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -69,21 +82,22 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--alone", action="store_true", help="Leave out the usual script.")
     arguments = parser.parse_args()
-    arguments.folder.mkdir(parents=True, exist_ok=True)
-    dump = arguments.folder.resolve() / f"RC_{arguments.comments}.zst"
-    if not dump.exists():
-        write_dump(dump, arguments.comments)
-    ratios = []
+    folder = arguments.folder.resolve()
+    dump, tiny = made_up(folder, arguments.comments), made_up(folder, 1000)
+    runs = []
     for _ in range(arguments.repeats):
-        with tempfile.TemporaryDirectory(dir=dump.parent) as scratch:
-            figures = traitscope(dump, Path(scratch) / "out")
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            run = traitscope(dump, Path(scratch) / "out")
             if not arguments.alone:
-                figures["script_s"] = usual_script(dump, Path(scratch) / "usual.parquet")
-                ratios.append(figures["script_s"] / figures["read_s"])
-        print(*(f"{name} {value:.1f}" for name, value in figures.items()), sep="  ")
-    if ratios:
-        median = statistics.median(ratios)
-        print(f"{median:.2f}x the usual script (from {min(ratios):.2f} to {max(ratios):.2f})")
+                # Starting Spark's Python workers and their imports, whatever the input's size.
+                run["workers_s"] = traitscope(tiny, Path(scratch) / "tiny")["read_s"]
+                run["script_s"] = usual_script(dump, Path(scratch) / "usual.parquet")
+                runs.append(run)
+        print(*(f"{name} {value:.1f}" for name, value in run.items()), sep="  ", flush=True)
+    if runs:
+        compare("start-up aside", [r["script_s"] / (r["read_s"] - r["workers_s"]) for r in runs])
+        compare("with the workers' start", [r["script_s"] / r["read_s"] for r in runs])
+        compare("the whole command", [r["script_s"] / r["command_s"] for r in runs])
 
 
 if __name__ == "__main__":

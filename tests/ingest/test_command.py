@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from functools import partial
 from unittest.mock import Mock
 
 import psutil
@@ -7,8 +8,10 @@ import pyarrow.parquet as pq
 import pytest
 import zstandard
 
+from sources import dumps
 from sources.dumps import comment, csv_text, json_lines, save, tweet_v1
 from traitscope.schema import POST_KEY, POSTS
+from traitscope.sources import parsing
 from traitscope.sources.parsing import Piece
 from traitscope.sources.plan import plan_reading
 from traitscope.sources.settings import InputSettings
@@ -127,6 +130,19 @@ def test_large_windows_wait_for_memory(spark, tmp_path, monkeypatch, free_gib, t
     pieces = [Piece(replace(s, file=replace(s.file, size=2**33)), 0, 0, None) for s in sources]
     monkeypatch.setattr(psutil, "virtual_memory", lambda: Mock(available=free_gib * 2**30))
     assert stage._parsing_tasks(spark.sparkContext, pieces) == tasks
+
+
+def test_a_spare_core_changes_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(parsing, "_BATCH_POSTS", 10)
+    monkeypatch.setattr(parsing, "_CHUNK_BYTES", 1)
+    bodies = ("**once** &amp;amp; only", "[deleted]", "&gt; theirs", "buenos dias")
+    dump = save(
+        tmp_path / "a", json_lines(*(comment(str(n % 38), bodies[n % 4]) for n in range(50)))
+    )
+    alone = dumps.read(dump)
+    monkeypatch.setattr(dumps, "Piece", partial(Piece, has_spare_core=True))
+    assert dumps.read(dump) == alone
+    assert set(alone["text"]) == {"once &amp; only", "buenos dias"}
 
 
 def test_later_stages_get_work_for_every_core(spark, tmp_path):

@@ -11,6 +11,7 @@ from traitscope.sources.records import Damaged, Refused
 MISSING = frozenset(("", "-", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "\\n", "<na>"))
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_EARLIEST, _LATEST = 10**8, 5 * 10**9
 _MICROSECOND = timedelta(microseconds=1)
 _MONTHS = {
     name: f"{number:02}"
@@ -40,10 +41,12 @@ _UNREADABLE = "the date is not ISO, epoch seconds or milliseconds, or another kn
 
 def timestamp(value: str | int | float | None, order: str = "") -> int | None:
     """`order` says how to read 01/02/2024: `day-first` or `month-first`."""
+    if type(value) is int and _EARLIEST <= value < _LATEST:
+        return value * 1_000_000
     if value is None:
         return None
     if not isinstance(value, str):
-        return _from_epoch(value)
+        return _from_epoch(min(max(value, -1), 1e30))
     text = value.strip()
     # 20240131 and 20240131180000 are dates, and no epoch time of our years has such a length.
     if _NUMBER.fullmatch(text) and not (text.isdigit() and len(text) in (8, 14)):
@@ -66,10 +69,8 @@ def timestamp(value: str | int | float | None, order: str = "") -> int | None:
 
 def _from_epoch(number: float) -> int | None:
     """From 1973 to 2128 the size tells seconds, milli-, micro- and nanoseconds apart."""
-    if 1e8 <= number < 5e9:
-        return round(number * 1_000_000)
-    for unit in (1e3, 1e6, 1e9):
-        if 1e8 <= number / unit < 5e9:
+    for unit in (1, 1e3, 1e6, 1e9):
+        if _EARLIEST <= number / unit < _LATEST:
             return round(number * (1e6 / unit))
     if number == 0:
         return None

@@ -14,9 +14,8 @@ from traitscope.schema import POSTS
 from traitscope.sources.pseudonyms import Pseudonyms
 from traitscope.sources.records import Format
 from traitscope.sources.staging import Chunk, Staging, write_parquet
+from traitscope.sources.wording import with_wording
 from traitscope.storage import Location
-from traitscope.text.language import reads_as_english
-from traitscope.text.words import SplitTexts
 
 
 @dataclass(frozen=True)
@@ -35,22 +34,15 @@ class Finishing:
         if self.closed_accounts:
             is_closed = pc.is_in(posts["user_id"], pa.array(self.closed_accounts, pa.string()))
             posts = _drop(posts, is_closed, "deleted_author", counts)
-        texts = _without_nul(self.formats[chunk.source].plain_text(posts["text"].combine_chunks()))
-        posts = posts.drop_columns("text").append_column("text", texts)
-        is_empty = pc.or_(pc.equal(texts, ""), pc.utf8_is_space(texts))
+        posts = with_wording(posts, self.formats[chunk.source])
+        is_empty = pc.or_(pc.equal(posts["text"], ""), pc.utf8_is_space(posts["text"]))
         posts = _drop(posts, is_empty, "empty", counts)
         counts["kept"] = len(posts)
+        if self.pseudonyms:
+            posts = self.pseudonyms.replace(self.pseudonyms.replace(posts, "user_id"), "post_id")
         if len(posts):
-            self._write(self._described(posts), chunk)
+            self._write(posts.select(POSTS.names).cast(POSTS), chunk)
         return counts
-
-    def _described(self, posts: pa.Table) -> pa.Table:
-        split = SplitTexts(posts["text"])
-        posts = posts.append_column("is_english", reads_as_english(split))
-        posts = posts.append_column("n_words", pa.array(split.n_words))
-        if pseudonyms := self.pseudonyms:
-            posts = pseudonyms.replace(pseudonyms.replace(posts, "user_id"), "post_id")
-        return posts.select(POSTS.names).cast(POSTS)
 
     def _write(self, posts: pa.Table, chunk: Chunk) -> None:
         size = math.ceil(len(posts) / math.ceil(len(posts) / self.posts_per_file))
@@ -61,7 +53,7 @@ class Finishing:
 
 def _apply(verdicts: Iterable[pd.DataFrame], posts: pa.Table, counts: Counter[str]) -> pa.Table:
     """Without deletions, and with what `duplicates.verdicts` found."""
-    is_kept = posts["text"].is_valid().to_numpy().copy()
+    is_kept = posts["length"].is_valid().to_numpy().copy()
     repeats = np.zeros(len(posts), np.int32)
     for found in verdicts:
         dropped = found[found.reason != ""]
@@ -78,9 +70,3 @@ def _apply(verdicts: Iterable[pd.DataFrame], posts: pa.Table, counts: Counter[st
 def _drop(posts: pa.Table, is_dropped: pa.Array, reason: str, counts: Counter[str]) -> pa.Table:
     counts[reason] += (number := pc.sum(is_dropped).as_py() or 0)
     return posts.filter(pc.invert(is_dropped)) if number else posts
-
-
-def _without_nul(texts: pa.Array) -> pa.Array:
-    content = texts.buffers()[2]
-    has_nul = content is not None and not np.frombuffer(content, np.uint8).all()
-    return pc.replace_substring(texts, "\0", " ") if has_nul else texts

@@ -19,7 +19,7 @@ from traitscope.sources.settings import MEBIBYTE, InputSettings
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ASSIGNMENT = re.compile(rb"\s*(?:window\.YTD\.[\w.]+\s*=\s*)?")
-_BLOCK_BYTES = 2 * MEBIBYTE
+_BLOCK_BYTES = MEBIBYTE
 _TOO_DEEP = "the JSON is nested past the limit of 500 levels"
 
 

@@ -1,6 +1,7 @@
 """The first pass: one piece of a file becomes chunks of posts as they were found."""
 
 from collections import Counter
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from operator import attrgetter
 
@@ -13,6 +14,7 @@ from traitscope.sources.recognition import Source
 from traitscope.sources.records import ClosedAccount, Damaged, Item, Labels, Post, Refused, Span
 from traitscope.sources.settings import MEBIBYTE
 from traitscope.sources.staging import LABEL_CLAIMS, STAGED_POSTS, Chunk, Staging
+from traitscope.sources.wording import with_wording
 
 LISTED_DAMAGE = 1000
 # Posts become columns while they are still in the processor's cache.
@@ -30,6 +32,8 @@ class Piece:
     index: int
     number: int
     span: Span
+    # Whether a core would be idle while the piece is read.
+    has_spare_core: bool = False
 
 
 @dataclass
@@ -62,8 +66,18 @@ class Parsing:
         self._bytes = 0
         self._labels: set[Labels] = set()
         self._chunk = Chunk(piece.index, piece.number, 0)
+        self._helper = ThreadPoolExecutor(1)
+        self._preparing: Future[None] | None = None
 
     def run(self) -> Tally:
+        with self._helper:
+            self._read_records()
+            self._write_chunk(may_prepare=False)
+            if self._preparing:
+                self._preparing.result()
+        return self._tally
+
+    def _read_records(self) -> None:
         source, tally = self._piece.source, self._tally
         read, blank_line = source.format.read, source.format.blank_line
         posts: list[Post] = []
@@ -92,9 +106,7 @@ class Parsing:
                 self._add_batch(posts)
                 posts, characters = [], 0
         self._add_batch(posts)
-        self._write_chunk()
         tally.lines, tally.records = line, records
-        return tally
 
     def _take(self, item: Item, line: int) -> None:
         if isinstance(item, str):
@@ -111,23 +123,34 @@ class Parsing:
                 self._tally.damaged.append((line, str(item)))
 
     def _add_batch(self, posts: list[Post]) -> None:
-        columns = {
-            name: pa.array(list(map(attrgetter(name), posts)), STAGED_POSTS.field(name).type)
-            for name in Post.__struct_fields__
-        }
+        if not posts:
+            return
+        columns = {name: _column(posts, name) for name in Post.__struct_fields__}
         batch = pa.table({**columns, "length": pc.binary_length(columns["text"])}, STAGED_POSTS)
-        if len(batch):
-            self._batches.append(batch)
-            self._bytes += batch.nbytes
+        self._batches.append(batch)
+        self._bytes += batch.nbytes
         if self._bytes >= _CHUNK_BYTES:
             self._write_chunk()
 
-    def _write_chunk(self) -> None:
+    def _write_posts(self, posts: pa.Table, may_prepare: bool) -> None:
+        """A spare core starts on the second pass's work, for as many chunks as it can manage."""
+        chunk, staging, format = self._chunk, self._staging, self._piece.source.format
+        self._tally.chunks[chunk] = len(posts)
+        if self._preparing and self._preparing.done():
+            self._preparing.result()
+            self._preparing = None
+        if may_prepare and self._piece.has_spare_core and not self._preparing:
+            self._preparing = self._helper.submit(
+                lambda: staging.write_posts(chunk, with_wording(posts, format))
+            )
+        else:
+            staging.write_posts(chunk, posts)
+
+    def _write_chunk(self, may_prepare: bool = True) -> None:
         if self._batches:
             posts = self._filters.apply(pa.concat_tables(self._batches), self._tally.dropped)
             if len(posts):
-                self._staging.write_posts(self._chunk, posts)
-                self._tally.chunks[self._chunk] = len(posts)
+                self._write_posts(posts, may_prepare)
         if rows := [(*user[:2], *value) for user in self._labels for value in user.values]:
             claims = pa.table(list(map(list, zip(*rows, strict=True))), schema=LABEL_CLAIMS)
             if self._pseudonyms:
@@ -136,3 +159,11 @@ class Parsing:
             self._tally.has_labels = True
         self._batches, self._bytes, self._labels = [], 0, set()
         self._chunk = self._chunk._replace(number=self._chunk.number + 1)
+
+
+def _column(posts: list[Post], name: str) -> pa.Array:
+    values, type_ = list(map(attrgetter(name), posts)), STAGED_POSTS.field(name).type
+    # Half of the columns usually hold one value throughout.
+    if values[0] is values[-1] and values.count(values[0]) == len(values):
+        return pa.repeat(pa.scalar(values[0], type_), len(values))
+    return pa.array(values, type_)

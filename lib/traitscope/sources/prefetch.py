@@ -2,15 +2,15 @@
 
 import sys
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
 
-_BLOCKS_AHEAD = 4
+_BLOCKS_AHEAD = 8
 # Decompression needs the interpreter for an instant, often. By default it waits 5 ms each time.
 _SWITCH_SECONDS = 0.00005
 
 
-def prefetched(read_block: Callable[[], bytes]) -> Iterator[bytes]:
+def prefetched(read_block: Callable[[], bytes]) -> Generator[bytes, None, None]:
     """The blocks up to the first empty one."""
     usual = sys.getswitchinterval()
     reader = ThreadPoolExecutor(1)

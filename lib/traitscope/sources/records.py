@@ -90,10 +90,12 @@ class Container(Protocol):
 
 def identifier(value: str | int | float | None) -> str:
     """An id as text; empty if there is none."""
+    if type(value) is str and value.isascii() and "+" not in value:
+        return value.strip()
     text = value.strip() if isinstance(value, str) else as_text(value)
-    if "+" in text and _ROUNDED.fullmatch(text):
+    if _ROUNDED.fullmatch(text):
         raise Damaged("an id was rounded to a number like 1.23E+18; export ids as text")
-    return text if text.isascii() else unicodedata.normalize("NFC", text)
+    return unicodedata.normalize("NFC", text)
 
 
 def as_text(value: str | int | float | None) -> str:

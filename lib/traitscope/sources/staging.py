@@ -1,5 +1,6 @@
 """The work folder, where posts wait in chunks between the two passes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import pyarrow.parquet as pq
 
 from traitscope.storage import Location
 
-# The fields of `records.Post`, and the length of the text.
+# The fields of `records.Post`, and the length of the text, which a deletion lacks.
 STAGED_POSTS = pa.schema(
     [
         *((name, pa.string()) for name in ("platform", "kind", "post_id", "user_id")),
@@ -46,15 +47,16 @@ class Staging:
 
     def write_posts(self, chunk: Chunk, posts: pa.Table) -> None:
         sink = pa.BufferOutputStream()
-        with pa.ipc.new_file(sink, STAGED_POSTS) as writer:
+        with pa.ipc.new_file(sink, posts.schema) as writer:
             writer.write_table(posts)
         (self.posts / _path(chunk)).write_bytes(sink.getvalue())
 
-    def read_posts(self, chunk: Chunk, columns: list[str] = STAGED_POSTS.names) -> pa.Table:
+    def read_posts(self, chunk: Chunk, columns: Sequence[str] = ()) -> pa.Table:
+        """Those columns, or else all."""
         fields = list(map(STAGED_POSTS.get_field_index, columns))
         options = pa.ipc.IpcReadOptions(included_fields=fields, use_threads=False)
         with (self.posts / _path(chunk)).open() as file:
-            return pa.ipc.open_file(file, options=options).read_all().combine_chunks()
+            return pa.ipc.open_file(file, options=options).read_all()
 
     def write_labels(self, chunk: Chunk, claims: pa.Table) -> None:
         write_parquet(self.labels / _path(chunk), claims)

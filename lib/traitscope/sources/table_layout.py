@@ -70,7 +70,7 @@ def lay_out(
 def _label_table(
     roles: dict[str, int], header: Row, sample: Sequence[Row], settings: InputSettings
 ) -> Table | None:
-    key = {role: roles[role] for role in ("user_id", "platform") if role in roles}
+    key = {role: place for role, place in roles.items() if role in ("user_id", "platform")}
     labels = find_labels(header, sample, settings.labels)
     taken = {*roles.values(), *(column.place for column in labels)}
     others = [place for place, name in enumerate(header) if _is_named(name) and place not in taken]

@@ -98,8 +98,11 @@ def _parse(context: SparkContext, plan: Plan, staging: Staging) -> list[list[Tal
     filters, pseudonyms = plan.filters, plan.pseudonyms
 
     def parse(spans: dict[int, list[Span]]) -> dict[int, list[Tally]]:
+        has_spare_core = (
+            _is_local(context) and sum(map(len, spans.values())) < context.defaultParallelism
+        )
         pieces = [
-            Piece(plan.sources[index], index, number, span)
+            Piece(plan.sources[index], index, number, span, has_spare_core)
             for index in spans
             for number, span in enumerate(spans[index])
         ]
@@ -119,7 +122,7 @@ def _parse(context: SparkContext, plan: Plan, staging: Staging) -> list[list[Tal
 def _parsing_tasks(context: SparkContext, pieces: list[Piece]) -> int:
     """One for each large piece, unless their zstd windows would not fit this machine at once."""
     large = [piece.source.file for piece in pieces if piece.source.file.size > _LARGE_FILE]
-    if context.master.startswith("local"):
+    if _is_local(context):
         windows = sorted((file.memory_to_decompress() for file in set(large)), reverse=True)
         at_once = windows[: context.defaultParallelism]
         room = psutil.virtual_memory().available * _SHARE_OF_MEMORY
@@ -167,6 +170,10 @@ def _tasks(context: SparkContext, jobs: int) -> int:
     """Enough tasks for every core, and few enough that starting them costs little."""
     cores = context.defaultParallelism
     return min(jobs, cores * math.ceil(jobs / (cores * _JOBS_PER_TASK)))
+
+
+def _is_local(context: SparkContext) -> bool:
+    return str(context.master).startswith("local")
 
 
 def _read(spark: SparkSession, schema: pa.Schema, folder: Location) -> DataFrame:
