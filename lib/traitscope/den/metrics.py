@@ -16,6 +16,10 @@ class Predictions(NamedTuple):
     scores: np.ndarray
     thresholds: np.ndarray
 
+    @classmethod
+    def by_thresholds(cls, traits: Sequence[Trait], scores: np.ndarray) -> "Predictions":
+        return cls(scores, np.broadcast_to([trait.threshold for trait in traits], scores.shape))
+
 
 def figures(
     traits: Sequence[Trait], labels: np.ndarray, predictions: Predictions

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import torch
+from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 from torch import Tensor
 
@@ -20,6 +21,7 @@ from traitscope.den.linear import LinearBranch
 from traitscope.den.network import Batch, Network
 from traitscope.den.sample import Sample, sample_of
 from traitscope.encoder.model import Encoder
+from traitscope.errors import TraitscopeError
 from traitscope.text.dictionary import Dictionary
 
 _DICTIONARY = "dictionary.json"
@@ -51,9 +53,13 @@ class DenModel:
         if encoder is None:
             name = str(description.encoder_folder(folder))
             encoder = Encoder(description.encoder.model_copy(update={"name": name}), device)
-        dictionary = Dictionary(json.loads((folder / _DICTIONARY).read_bytes()))
+        try:
+            dictionary = Dictionary(json.loads((folder / _DICTIONARY).read_bytes()))
+            stored = load_file(folder / TABLES)
+        except (OSError, ValueError, SafetensorError):
+            raise TraitscopeError(f"{folder} is not a whole traitscope model.") from None
         tables: dict[str, dict[str, np.ndarray]] = {}
-        for key, table in load_file(folder / TABLES).items():
+        for key, table in stored.items():
             group, _, name = key.partition("/")
             tables.setdefault(group, {})[name] = table
         network = Network(

@@ -83,8 +83,7 @@ def held_out_figures(
     scores = np.zeros(corpus.labels.shape)
     for group, graphs in corpus.groups(rows):
         scores[group] = model.view_scores(graphs, list(map(views.whole, graphs)))[:, 0]
-    thresholds = np.tile([trait.threshold for trait in traits], (len(rows), 1))
-    return figures(traits, corpus.labels[rows], Predictions(scores[rows], thresholds))
+    return figures(traits, corpus.labels[rows], Predictions.by_thresholds(traits, scores[rows]))
 
 
 def _untrained(recipe: Recipe, corpus: Corpus, split: Split) -> DenModel:

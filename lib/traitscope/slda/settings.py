@@ -60,7 +60,7 @@ class SldaSettings(Section):
         ge=0,
         le=100_000,
     )
-    seed: int = setting(0, "The seed of the random streams.", flag="--seed", ge=0)
+    seed: int = setting(0, "The seed of the random streams.", flag="--seed", ge=0, lt=2**32)
     sweeps_per_round: int = setting(5, "Sweeps between two synchronisations of the counts.", ge=1)
     max_rounds: int = setting(60, "The most synchronisations.", ge=1)
     tolerance: float = setting(

@@ -1,6 +1,6 @@
 """`traitscope score`: read, clean, SLDA, graphs, DEN, report."""
 
-from traitscope.artifact import read_description
+from traitscope.den.description import DenDescription
 from traitscope.den.starter import STARTER_MODEL
 from traitscope.spark.users import users_table
 from traitscope.workflows.den_stages import score_den
@@ -31,5 +31,5 @@ def run(request: Request) -> None:
 
         with job.stage("users", "Writing users"):
             users = job.write_table("users", users_table(written, slda, traits))
-        names = read_description(den.folder)["traits"] if den else []
+        names = DenDescription.load(den.folder).trait_names if den else []
         add_report(job, slda, written, users, names)

@@ -1,0 +1,71 @@
+"""How far bf16 moves a DEN model's scores from fp32, on users that it has not seen.
+
+python benchmarks/den_precision.py LABELLED_INPUT [MODEL_FOLDER]
+"""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from traitscope.den.description import DenDescription
+from traitscope.den.metrics import Predictions, figures
+from traitscope.den.model import DenModel
+from traitscope.den.starter import STARTER_MODEL
+from traitscope.encoder.settings import EncoderSettings, Precision
+from traitscope.schema import USER_KEY
+from traitscope.sources.plan import plan_reading
+from traitscope.sources.settings import InputSettings
+from traitscope.spark.ingest import ingest
+from traitscope.spark.samples import user_key, users_with_marks
+from traitscope.spark.session import spark_session
+from traitscope.spark.settings import SparkSettings
+from traitscope.storage import Location
+
+
+def load(folder: Path, precision: Precision) -> DenModel:
+    stored = DenDescription.load(folder)
+    description, _ = stored.for_scoring(stored.den, EncoderSettings(precision=precision))
+    return DenModel.load(folder, description=description)
+
+
+def unseen_users(source: str, model: DenModel) -> pd.DataFrame:
+    """A row for each user, with their labels and the `text` of their posts."""
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        spark_session(SparkSettings(), Path(scratch) / "spark.log") as spark,
+    ):
+        dump = ingest(spark, plan_reading([source], InputSettings()), Location.of(scratch))
+        posts = dump.posts.where(~user_key().isin(users_with_marks(dump.posts, model.marks)))
+        rows = posts.join(dump.labels, USER_KEY, "inner").toPandas()
+    return rows.groupby(USER_KEY).agg({"text": list, **dict.fromkeys(model.traits, "first")})
+
+
+def main(source: str, folder: str | Path = STARTER_MODEL) -> None:
+    models = {precision: load(Path(folder), precision) for precision in ("fp32", "bf16")}
+    users, scores = unseen_users(source, models["fp32"]), {}
+    for precision, model in models.items():
+        started = time.process_time()
+        table = model.score_users(list(users["text"]))
+        seconds = time.process_time() - started
+        scored, traits = (table["status"] == "ok").to_numpy(), model.description.traits
+        scores[precision] = table.loc[scored, model.traits].to_numpy()
+        labels = users.loc[scored, model.traits].to_numpy()
+        means = figures(traits, labels, Predictions.by_thresholds(traits, scores[precision]))[
+            "mean"
+        ]
+        alone = [model.score_users([posts])[model.traits] for posts in users["text"][scored][:20]]
+        neighbours = np.abs(np.vstack(alone) - scores[precision][:20]).max()
+        print(
+            f"{precision}: {len(labels)} users in {seconds:.0f} s of processor time, macro-F1 "
+            f"{means['macro_f1']:.4f}; scoring a user alone moves a score by {neighbours:.1e}"
+        )
+    change = np.abs(scores["bf16"] - scores["fp32"])
+    print(f"Change of a probability: mean {change.mean():.5f}, largest {change.max():.5f}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,90 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from transformers import AutoModel, AutoTokenizer, DistilBertConfig, DistilBertModel
+
+from den.made_up import TINY_BERT, labelled_posts
+from traitscope.encoder.files import fetch_encoder
+from traitscope.encoder.model import Encoder
+from traitscope.encoder.settings import EncoderSettings
+from traitscope.encoder.tokens import PostTokenizer
+from traitscope.errors import TraitscopeError
+
+TEXTS = ["Hello there!", "", "Ünïcode 😀 and a few more words", "long " * 200, "Hello there!"]
+
+
+def padded_vectors(folder, pooling):
+    inputs = AutoTokenizer.from_pretrained(fetch_encoder(TINY_BERT))(
+        TEXTS, padding=True, truncation=True, max_length=70, return_tensors="pt"
+    )
+    mask = inputs["attention_mask"]
+    model = AutoModel.from_pretrained(folder)
+    layers = model(
+        inputs["input_ids"], attention_mask=mask, output_hidden_states=True
+    ).hidden_states
+    means = [(layer * mask[..., None]).sum(1) / mask.sum(1, keepdim=True) for layer in layers]
+    pooled = {"cls": layers[2][:, 0], "mean": means[2], "two_layers": torch.cat(means[1:], 1)}
+    return pooled[pooling].detach().numpy()
+
+
+@pytest.fixture(scope="module", params=["bert", "distilbert"])
+def folder(request, tmp_path_factory):
+    if request.param == "bert":
+        return fetch_encoder(TINY_BERT)
+    folder = tmp_path_factory.mktemp("encoder")
+    DistilBertModel(DistilBertConfig(n_layers=2, dim=24, hidden_dim=8)).save_pretrained(folder)
+    PostTokenizer(fetch_encoder(TINY_BERT), 70).save(folder)
+    return folder
+
+
+@pytest.mark.parametrize("pooling", ["cls", "mean", "two_layers"])
+def test_packed_posts_give_what_transformers_gives_padded(folder, pooling):
+    encoder = Encoder(EncoderSettings(name=str(folder), pooling=pooling, precision="fp32"))
+    np.testing.assert_allclose(encoder.embed(TEXTS), padded_vectors(folder, pooling), atol=2e-5)
+
+
+def test_a_saved_encoder_loads_here_and_in_transformers(folder, tmp_path):
+    settings = EncoderSettings(name=str(folder), precision="fp32")
+    Encoder(settings).save(tmp_path)
+    again = Encoder(settings.model_copy(update={"name": str(tmp_path)})).embed(TEXTS)
+    np.testing.assert_array_equal(again, Encoder(settings).embed(TEXTS))
+    np.testing.assert_allclose(again, padded_vectors(tmp_path, "two_layers"), atol=2e-5)
+
+
+def test_a_vector_does_not_depend_on_its_neighbours(recipe):
+    texts = list(labelled_posts(20)["text"])
+    alone = np.vstack([recipe.encoder.embed([text]) for text in texts[:10]])
+    np.testing.assert_allclose(recipe.encoder.embed(texts)[:10], alone, atol=1e-5)
+    assert recipe.encoder.embed([]).shape == (0, 256)
+
+
+@given(st.lists(st.sampled_from(["a", "unbelievableness", "!?", "[SEP]", "x" * 90]), max_size=60))
+def test_cutting_a_text_loses_nothing(recipe, words):
+    tokenizer, text = recipe.encoder.tokenizer, " ".join(words)
+    pieces = tokenizer.cut([text])[0]
+    assert all(len(piece.ids) <= 70 and list(piece.ids).count(102) == 1 for piece in pieces)
+    assert "".join(piece.text for piece in pieces).replace(" ", "") == "".join(words)
+    each_word = [tokenizer.truncate([word])[0].ids[1:-1] for word in words]
+    assert [n for piece in pieces for n in piece.ids[1:-1]] == [n for ids in each_word for n in ids]
+
+
+def test_a_cached_encoder_is_found_without_any_connection():
+    fetch_encoder(TINY_BERT)
+    script = (
+        "import os, sys; from traitscope.encoder.files import fetch_encoder\n"
+        "sys.addaudithook(lambda event, _: event in ('socket.connect', 'socket.getaddrinfo') "
+        f"and os._exit(1)); fetch_encoder({TINY_BERT!r})"
+    )
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_a_wrong_encoder_is_explained(tmp_path):
+    with pytest.raises(TraitscopeError, match="lacks config"):
+        fetch_encoder(str(tmp_path))
+    with pytest.raises(TraitscopeError, match="no folder"):
+        fetch_encoder(str(tmp_path / "missing"))

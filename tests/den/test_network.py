@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+import torch
+
+from den.edge_lists import reference_outputs
+from traitscope.den import views
+from traitscope.den.graph import UserGraph
+from traitscope.den.network import Batch, Network
+from traitscope.den.settings import DenSettings
+from traitscope.evaluation.den_variants import variants
+from traitscope.text.dictionary import Dictionary
+
+DICTIONARY = Dictionary({"one": "abcd", "two": "cdef", "three": "g", "four": "hia"})
+# The last users have no edge between words, one post, and no dictionary word.
+USERS = [["a b c c", "e f a", "z", "g h i d"], ["b b", "f c"], ["g", "b"], ["a e"], ["z", "y x"]]
+DESIGNS = variants(DenSettings(), []) | {
+    "paper": DenSettings(width=0, residual=False, weighted_pooling=False, linear_branch=False),
+    "two_interactions": DenSettings(interaction_layers=2, linear_branch=False),
+}
+del DESIGNS["as_set"]
+
+
+def graph_of(texts):
+    tokens = [np.zeros(len(text), np.int32) for text in texts]
+    terms = [np.array(DICTIONARY.find(text), np.int32) for text in texts]
+    vectors = np.random.default_rng(len(texts[0])).normal(size=(len(texts), 6)).astype(np.float32)
+    return UserGraph(texts, tokens, terms, vectors)
+
+
+def network_of(settings):
+    torch.manual_seed(0)
+    return Network(
+        settings, np.random.default_rng(0).normal(size=(9, 5)), DICTIONARY.membership, 6, 3
+    )
+
+
+def dense_outputs(network, graphs, shown):
+    return network(Batch.of(graphs, [torch.tensor(graph.vectors) for graph in graphs], shown))
+
+
+@pytest.mark.parametrize("settings", DESIGNS.values(), ids=DESIGNS)
+def test_the_dense_network_equals_gcnconv_over_edge_lists(settings):
+    network, graphs = network_of(settings), list(map(graph_of, USERS))
+    expected = [reference_outputs(network, DICTIONARY, g, torch.tensor(g.vectors)) for g in graphs]
+    together = dense_outputs(network, graphs, list(map(views.whole, graphs)))[:, 0]
+    alone = [dense_outputs(network, [graph], [views.whole(graph)])[0, 0] for graph in graphs]
+    torch.testing.assert_close(together, torch.stack(expected))
+    torch.testing.assert_close(torch.stack(alone), torch.stack(expected))
+
+
+def test_a_view_equals_the_user_without_the_hidden_posts():
+    network, graph = network_of(DESIGNS["network"]), graph_of(USERS[0])
+    shown = views.whole_and_halves(graph)
+    parts = [graph.with_posts(np.flatnonzero(view)) for view in shown.T]
+    expected = dense_outputs(network, parts, list(map(views.whole, parts)))[:, 0]
+    torch.testing.assert_close(dense_outputs(network, [graph], [shown])[0], expected)
+
+
+def test_halves_estimate_the_standard_error_of_a_mean():
+    values = np.random.default_rng(0).normal(size=(500, 40))
+    shown = views.whole_and_halves(graph_of(["a"] * 40))
+    errors = views.standard_error((values @ shown / shown.sum(0))[..., None])
+    assert np.sqrt(np.mean(errors**2)) == pytest.approx(40**-0.5, rel=0.05)
+
+
+def test_samples_share_no_post_and_are_empty_where_posts_run_out():
+    shown = views.whole_and_samples(np.full(6, 10), [25, 31], np.random.default_rng(0))
+    assert shown.sum(0).tolist() == [6, 3, 3, 0, 0]
+    assert not (shown[:, 1] & shown[:, 2]).any()

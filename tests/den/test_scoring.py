@@ -1,0 +1,131 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import logit
+
+from den.made_up import labelled_posts, posts_of
+from traitscope.den.description import DenDescription
+from traitscope.den.model import DenModel
+from traitscope.den.sample import sample_of
+from traitscope.den.settings import DenSettings
+from traitscope.den.starter import STARTER_MODEL
+from traitscope.encoder.settings import EncoderSettings
+from traitscope.errors import TraitscopeError
+
+USERS = [list(own["text"]) for _, own in labelled_posts(30, seed=5).groupby("user_id")]
+SPANISH = [f"Hoy hemos caminado {n} horas por la montaña con nuestros amigos" for n in range(99)]
+
+
+def scoring_with(model, **den):
+    description, _ = model.description.for_scoring(DenSettings(**den), EncoderSettings())
+    return replace(model, description=description)
+
+
+def graph_of(model, posts):
+    return next(model.builder.build([sample_of(posts, 100)]))[0][1]
+
+
+@pytest.mark.parametrize(
+    ("posts", "status"),
+    [
+        ([], "too_little_text"),
+        ([None, "", "https://x.test/a"], "too_little_text"),
+        (USERS[0][:3], "too_little_text"),
+        (USERS[0][:1] * 50, "too_little_text"),
+        (["INFJ " * 200], "too_little_text"),
+        (SPANISH[:2], "not_english"),
+        (SPANISH + USERS[0], "not_english"),
+        (SPANISH[:20] + USERS[0], "ok"),
+        ([" ".join(USERS[0])], "ok"),
+    ],
+)
+def test_only_enough_english_is_scored(model, posts, status):
+    row = model.score_users([posts]).iloc[0]
+    assert row["status"] == status
+    assert set(row.drop("status").notna()) == {status == "ok"}
+
+
+def test_a_user_without_a_dictionary_word_is_scored(model):
+    graph = graph_of(model, USERS[0])
+    graph.terms = [terms[:0] for terms in graph.terms]
+    assert np.isfinite(model.score_graphs([graph])).all()
+
+
+def test_no_users_give_an_empty_table(model):
+    assert list(model.score_users([])) == ["status", *model.description.columns]
+
+
+def test_a_long_text_is_read_to_its_end(model):
+    graph = graph_of(model, [" ".join(USERS[0])])
+    assert len(graph.texts) > 1 and " ".join(graph.texts) == " ".join(USERS[0])
+
+
+def test_type_labels_order_and_repeats_change_nothing(model):
+    posts = USERS[0]
+    scores = model.score_users([posts, posts[::-1] * 2, [f"{post} INFJs" for post in posts]])
+    pd.testing.assert_series_equal(scores.iloc[1], scores.iloc[0], check_names=False)
+    assert scores["mbti_e"][2] == pytest.approx(scores["mbti_e"][0], abs=1e-6)
+
+
+def test_the_sample_of_two_dumps_is_the_sample_of_their_samples():
+    first, second = USERS[0] + USERS[1], USERS[1] + USERS[2]
+    merged = sample_of([*sample_of(first, 9).texts, *sample_of(second, 9).texts], 9)
+    assert merged.texts == sample_of(first + second, 9).texts
+
+
+def test_intervals_hold_the_score_and_narrow_with_more_posts(model):
+    rng = np.random.default_rng(0)
+    users = [posts_of(rng, {"mbti_e": 0, "mbti_t": 0}, n) for n in [10] * 10 + [100] * 10]
+    scores = model.score_users(users)
+    low, score, high = (scores[f"big5_e_score{ending}"] for ending in ("_low", "", "_high"))
+    assert ((low < score) & (score < high)).all()
+    assert (high - low)[10:].mean() < 0.75 * (high - low)[:10].mean()
+
+
+def test_percentiles_follow_the_scores_across_their_range(model):
+    scores = model.score_users(USERS).sort_values("mbti_t")["mbti_t_percentile"]
+    assert scores.is_monotonic_increasing and 0 <= scores.min() < 20 and 80 < scores.max() <= 100
+
+
+def test_a_population_share_shifts_the_odds_by_bayes_rule(model):
+    plain = model.score_users(USERS[:4])
+    shifted = scoring_with(model, population={"mbti_e": 0.9}).score_users(USERS[:4])
+    expected = logit(0.9) - logit(model.description.traits[0].mean)
+    np.testing.assert_allclose(logit(shifted["mbti_e"]) - logit(plain["mbti_e"]), expected)
+    assert shifted[["mbti_t", "mbti_e_percentile"]].equals(plain[["mbti_t", "mbti_e_percentile"]])
+    with pytest.raises(TraitscopeError, match="mbti_e, mbti_t"):
+        scoring_with(model, population={"mbti_x": 0.5})
+
+
+def test_scoring_cannot_change_the_masking(model):
+    asked = DenSettings(masking="none", min_words=7)
+    description, ignored = model.description.for_scoring(asked, EncoderSettings())
+    assert (description.den.masking, description.den.min_words) == ("strict", 7)
+    assert ignored == ["den.masking"]
+
+
+def test_a_saved_model_scores_the_same(model, tmp_path):
+    model.save(tmp_path)
+    assert {file.suffix for file in tmp_path.rglob("*.*")} == {".json", ".safetensors"}
+    loaded = DenModel.load(tmp_path)
+    pd.testing.assert_frame_equal(loaded.score_users(USERS[:5]), model.score_users(USERS[:5]))
+
+
+def test_a_damaged_model_is_explained(model, tmp_path):
+    model.save(tmp_path)
+    (tmp_path / "tables.safetensors").write_bytes(b"cut")
+    with pytest.raises(TraitscopeError, match="not a whole"):
+        DenModel.load(tmp_path)
+
+
+def test_the_starter_model_is_small_and_its_scores_ignore_the_batch():
+    assert sum(file.stat().st_size for file in STARTER_MODEL.iterdir()) < 10_000_000
+    assert len(DenDescription.load(STARTER_MODEL).encoder.revision) == 40
+    starter = DenModel.load(STARTER_MODEL)
+    assert starter.traits == ["mbti_e", "mbti_n", "mbti_t", "mbti_j"]
+    together = starter.score_users(USERS[:12])[starter.traits]
+    alone = pd.concat([starter.score_users([posts])[starter.traits] for posts in USERS[:4]])
+    np.testing.assert_allclose(alone, together[:4], atol=1e-3)
+    assert together["mbti_t"].std() > 0.02
