@@ -3,7 +3,7 @@ JAVA := $(if $(JAVA_HOME),"$(JAVA_HOME)/bin/java",java)
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test lint
+.PHONY: install demo test test-cluster lint check-deploy
 
 install: $(INSTALLED)
 
@@ -21,6 +21,15 @@ demo: install
 
 test: install
 	$(BIN)/pytest
+
+test-cluster: install build/environment.tar
+	$(BIN)/python tests/cluster/without_network.py $(BIN)/pytest tests/cluster/test_*.py
+
+build/environment.tar: $(shell find lib conf -type f -not -name '*.pyc') constraints.txt
+	PYTHON=$(PYTHON) deploy/pack-environment $@
+
+check-deploy:
+	PYTHON=$(PYTHON) deploy/check
 
 lint: install
 	$(BIN)/ruff check .

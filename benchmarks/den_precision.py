@@ -38,7 +38,7 @@ def unseen_users(source: str, model: DenModel) -> pd.DataFrame:
         tempfile.TemporaryDirectory() as scratch,
         spark_session(SparkSettings(), Path(scratch) / "spark.log") as spark,
     ):
-        dump = ingest(spark, plan_reading([source], InputSettings()), Location.of(scratch))
+        dump = ingest(spark, plan_reading([source], InputSettings()), Location.of(scratch) / "read")
         posts = dump.posts.where(~user_key().isin(users_with_marks(dump.posts, model.marks)))
         rows = posts.join(dump.labels, USER_KEY, "inner").toPandas()
     return rows.groupby(USER_KEY).agg({"text": list, **dict.fromkeys(model.traits, "first")})

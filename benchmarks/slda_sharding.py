@@ -95,7 +95,7 @@ if __name__ == "__main__":
     ):
         work = Location.of(folder)
         plan = plan_reading([str(options.data / SENTIMENT140)], defaults.input)
-        posts = ingest(spark, plan, work).posts
+        posts = ingest(spark, plan, work / "read").posts
         for name in options.settings:
             tables[name] = measure(posts, load_settings(name).slda, variants, tests, work)
             print(name, tables[name].round(3).to_string(index=False), sep="\n")

@@ -7,11 +7,15 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import settings
 
+from servers import free_port, s3_environment
 from traitscope.cli import main
 from traitscope.spark.settings import SparkSettings
 
 ROOT = Path(__file__).parents[1]
 DEMO = ROOT / "examples" / "demo.jsonl"
+
+# Before Spark starts, so that its workers can reach the tests' S3 server, and no other.
+os.environ |= s3_environment(free_port())
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
@@ -42,7 +46,7 @@ def spark(tmp_path_factory):
     from traitscope.spark.session import start_spark
 
     log_file = tmp_path_factory.mktemp("spark") / "spark.log"
-    session = start_spark(SparkSettings(master="local[2]"), log_file)
+    session = start_spark(SparkSettings(master="local[2]"), log_file, input_bytes=0)
     yield session
     session.stop()
 

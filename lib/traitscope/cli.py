@@ -20,18 +20,19 @@ from traitscope.workflows.request import Request
 
 @dataclass(frozen=True)
 class Command:
-    """`sections` are the settings whose flags it takes; `options` are keys of `_OPTIONS`."""
+    """`sections` are the settings whose flags it takes; the others are keys of `_ARGUMENTS`."""
 
     purpose: str
     sections: tuple[str, ...]
     options: tuple[str, ...] = ()
+    operands: tuple[str, ...] = ("inputs", "out")
 
 
 COMMANDS = {
     "score": Command(
         "Score every post and user of a dump.",
         ("input", "output", "slda"),
-        ("model", "topics", "only"),
+        ("model", "topics", "only", "incremental", "backfill"),
     ),
     "ingest": Command("Turn a dump into the posts table.", ("input",)),
     "fit-topics": Command(
@@ -41,9 +42,40 @@ COMMANDS = {
     "train": Command("Train DEN on labelled users.", ("input", "train"), ("register",)),
     "evaluate": Command("Measure DEN beside baselines.", ("input", "evaluate"), ("model",)),
     "ablate": Command("Train and measure DEN's variants.", ("input", "train", "ablate")),
+    "promote": Command(
+        "Make a registered version the champion, if it is no worse.",
+        ("input",),
+        operands=("name", "version", "on", "work"),
+    ),
+    "rollback": Command("Undo the last promotion.", (), operands=("name",)),
 }
 
-_OPTIONS: dict[str, dict[str, Any]] = {
+_ARGUMENTS: dict[str, dict[str, Any]] = {
+    "inputs": {"as": "inputs", "nargs": "+", "metavar": "INPUT", "help": "A file, folder or glob."},
+    "out": {"required": True, "metavar": "DIR", "help": "The folder for the results."},
+    "name": {"as": "name", "metavar": "NAME", "help": "A model in MLflow's registry."},
+    "version": {"as": "version", "type": int, "metavar": "VERSION", "help": "The candidate."},
+    "on": {
+        "dest": "inputs",
+        "nargs": "+",
+        "required": True,
+        "metavar": "INPUT",
+        "help": "Input that neither version has seen; for DEN, with labels.",
+    },
+    "work": {
+        "as": "--out",
+        "default": "",
+        "metavar": "DIR",
+        "help": "Keep the comparison here. A cluster needs it, for its working files.",
+    },
+    "incremental": {
+        "action": "store_true",
+        "help": "Score only the dumps that --out does not hold yet, and merge them in.",
+    },
+    "backfill": {
+        "action": "store_true",
+        "help": "With --incremental: score everything again, by today's models.",
+    },
     "model": {
         "metavar": "REF",
         "help": "A DEN model: a folder or models:/name@alias. Default: the starter model.",
@@ -63,12 +95,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     _log_to_terminal()
     try:
         request = _request(arguments)
-        workflow = f"traitscope.workflows.{request.command.replace('-', '_')}"
-        importlib.import_module(workflow).run(request)
+        workflow = "score_incremental" if request.incremental else request.command
+        importlib.import_module(f"traitscope.workflows.{workflow.replace('-', '_')}").run(request)
     except KeyboardInterrupt:
         return _fail("Interrupted.", 128 + signal.SIGINT)
     except TraitscopeError as error:
-        return _fail(str(error))
+        return _fail(str(error), error.exit_status)
     except Exception as error:
         return _fail(f"{type(error).__name__}: {brief(error)}\nDetails: {_save_traceback()}")
     return 0
@@ -85,10 +117,9 @@ def _parser() -> argparse.ArgumentParser:
         sub = subparsers.add_parser(
             name, help=command.purpose, description=command.purpose, allow_abbrev=False
         )
-        sub.add_argument("inputs", nargs="+", metavar="INPUT", help="A file, folder or glob.")
-        sub.add_argument("--out", required=True, metavar="DIR", help="The folder for the results.")
-        for option in command.options:
-            sub.add_argument(f"--{option}", **_OPTIONS[option])
+        for argument in (*command.operands, *command.options):
+            how = dict(_ARGUMENTS[argument])
+            sub.add_argument(how.pop("as", f"--{argument}"), **how)
         sub.add_argument("--config", metavar="FILE", help="A TOML file of settings, or `paper`.")
         sub.add_argument(
             "--set", action="append", default=[], metavar="KEY=VALUE", help="Change one setting."
@@ -116,6 +147,8 @@ def _add_setting_flags(parser: argparse.ArgumentParser, section: str) -> None:
 def _request(arguments: dict[str, Any]) -> Request:
     flags = {key: arguments.pop(key) for key in list(arguments) if "." in key}
     settings = load_settings(arguments.pop("config"), arguments.pop("set"), flags)
+    if arguments.get("backfill") and not arguments["incremental"]:
+        raise TraitscopeError("--backfill goes with --incremental.")
     return Request(settings=settings, **arguments)
 
 

@@ -1,9 +1,16 @@
 """Failures that a user can put right."""
 
+import os
 import re
 import textwrap
 
-_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
+# A password may hold slashes, as S3's keys do. Tokens also travel in a URI's query.
+_CREDENTIALS = re.compile(
+    r"""(?<=://)(?:[^/\s"]*@|[^/\s":]+:(?!\d+/)[^\s"@]*@)"""
+    r"""|(?i:(?<=[?&])[\w-]*(?:password|pwd|secret|token|key|sig|credential)[\w-]*=[^&\s"']*)"""
+)
+_SECRET_VARIABLE = re.compile(r"PASSWORD|SECRET|TOKEN$|_KEY$|_KEY_ID$")
+_SHORTEST_SECRET = 8
 
 
 class TraitscopeError(Exception):
@@ -12,9 +19,20 @@ class TraitscopeError(Exception):
     The message names the cause and the next step, and holds no post text or user name.
     """
 
+    exit_status = 1
+
+
+class Outcome(TraitscopeError):
+    """The command did its work and has bad news, so that running it again will not help."""
+
+    exit_status = 3
+
 
 def without_credentials(text: str) -> str:
-    """The text with `user:password@` cut out of every URI in it."""
+    """The text without the passwords in its URIs, and without the environment's secrets."""
+    for name, value in os.environ.items():
+        if len(value) >= _SHORTEST_SECRET and _SECRET_VARIABLE.search(name):
+            text = text.replace(value, "***")
     return _CREDENTIALS.sub("", text)
 
 

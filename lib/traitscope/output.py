@@ -1,7 +1,10 @@
 """An output folder: results are staged out of sight, then committed by the manifest."""
 
+import contextlib
 import json
+import os
 import uuid
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
@@ -12,7 +15,9 @@ from traitscope.manifest import read_manifest, write_manifest
 from traitscope.storage import Location
 
 WORK = "_traitscope"
-_MAKERS_OF_MODELS = ("train", "fit-topics")
+INCREMENTAL = "score --incremental"
+# What cannot simply be made again, by the command that makes it.
+_PRECIOUS = {"train": "a model", "fit-topics": "a model", INCREMENTAL: "earlier dumps' results"}
 
 
 class Output:
@@ -29,8 +34,10 @@ class Output:
         # Outlives a failed run, so that the next can resume.
         self.checkpoints = folder / WORK / "checkpoints"
         self._command = command
-        self._lease = Lease(folder / WORK / "lease.json", self.run_id)
+        self._lease = Lease(folder / WORK, self.run_id)
         self._staged = self.work / "staged"
+        self._tables: dict[str, list[Location]] = {}
+        self._kept: list[str] = []
         self._is_committed = False
 
     def __enter__(self) -> Self:
@@ -46,14 +53,21 @@ class Output:
         self._tidy()
         if self._is_committed:
             self.checkpoints.delete()
+        _delete_if_empty(self.checkpoints)
         self._lease.release()
-        _delete_if_empty(self.folder / WORK)
-        if not self._was_there:
-            _delete_if_empty(self.folder)
+        # Only a disk can remove a folder without the lease that the next run is taking in it.
+        if self.folder.is_local:
+            _delete_if_empty(self.folder / WORK)
+            if not self._was_there:
+                _delete_if_empty(self.folder)
 
-    def table(self, name: str) -> Location:
-        """Where to write the Parquet files that the commit publishes as `name/`."""
-        return self._staged / "tables" / name
+    def add_table(self, name: str, files: Iterable[Location]) -> None:
+        """The commit moves these Parquet files, which lie in the work folders, into `name/`."""
+        self._tables.setdefault(name, []).extend(files)
+
+    def keep(self, files: Iterable[Location]) -> None:
+        """Carry live files of the last run over into this one."""
+        self._kept += [file.address.removeprefix(f"{self.folder.address}/") for file in files]
 
     def add_file(self, name: str, content: str | bytes) -> None:
         """Stage a file, such as `report.html`, under a name that every run reuses."""
@@ -83,19 +97,17 @@ class Output:
             (self.folder / path).parent.make_folder()
             staged.move_to(self.folder / path)
         run = {"command": self._command, "run_id": self.run_id}
-        write_manifest(self.folder, {**run, **fields, "files": list(moves)})
+        write_manifest(self.folder, {**run, **fields, "files": [*self._kept, *moves]})
         self._is_committed = True
 
     def _moves(self) -> dict[str, Location]:
         """Staged files by their final paths. Those that replace a live file come last."""
         moves = {}
-        for table in (self._staged / "tables").children():
-            parts = [part for part in table.children() if part.name.endswith(".parquet")]
+        for table, parts in self._tables.items():
             for number, part in enumerate(parts):
-                moves[f"{table.name}/{self.run_id}-{number:05}.parquet"] = part
+                moves[f"{table}/{self.run_id}-{number:05}.parquet"] = part
         for group in (self._staged / "models", self._staged / "files"):
-            for file in _files_under(group):
-                moves[file.address.removeprefix(f"{group.address}/")] = file
+            moves |= {path: group / path for path in group.files_below()}
         return moves
 
     def _live(self) -> set[str]:
@@ -110,12 +122,12 @@ class Output:
                 continue
             if run.name != manifest["run_id"] and (run / "replaced").exists():
                 (run / "replaced").copy_to(self.folder)
-            for path in set(json.loads((run / "journal.json").read_bytes())) - set(
-                manifest["files"]
-            ):
+            dead = set(json.loads((run / "journal.json").read_bytes())) - set(manifest["files"])
+            for path in dead:
                 (self.folder / path).delete()
-                for parent in list(Path(path).parents)[:-1]:
-                    _delete_if_empty(self.folder / parent.as_posix())
+            folders = {parent.as_posix() for path in dead for parent in Path(path).parents[:-1]}
+            for folder in sorted(folders, reverse=True):
+                _delete_if_empty(self.folder / folder)
         self.work.parent.delete()
 
     def _refuse_foreign_folder(self) -> None:
@@ -128,21 +140,16 @@ class Output:
                 "Give --out a new or empty folder."
             )
         maker = manifest["command"] if manifest else None
-        if maker in _MAKERS_OF_MODELS and maker != self._command:
+        if maker in _PRECIOUS and maker != self._command:
             raise TraitscopeError(
-                f"{self.folder} holds a model from `{maker}`, which `{self._command}` would "
-                "delete. Choose another --out."
+                f"{self.folder} holds {_PRECIOUS[maker]} from `{maker}`, which `{self._command}` "
+                "would delete. Choose another --out."
             )
 
 
-def _files_under(folder: Location) -> list[Location]:
-    return [
-        file
-        for child in folder.children()
-        for file in (_files_under(child) if child.is_folder() else [child])
-    ]
-
-
 def _delete_if_empty(folder: Location) -> None:
-    if not folder.children():
+    if folder.is_local:
+        with contextlib.suppress(OSError):
+            os.rmdir(folder.address)
+    elif not folder.children():
         folder.delete()

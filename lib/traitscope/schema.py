@@ -21,6 +21,18 @@ POSTS = pa.schema(
     ]
 )
 
+# What one dump says of a post: a version of it or, with no `length`, its deletion. `user_name` and
+# `handle` are as a list of opt-outs would give them.
+CLAIM_FIELDS = [
+    ("source", pa.string()),
+    ("version", pa.int64()),
+    ("length", pa.int32()),
+    ("user_name", pa.string()),
+    ("handle", pa.string()),
+]
+# Dumps that are kept apart. A deletion and a post that turned out empty have no text.
+ARRIVALS = pa.schema([*POSTS, *CLAIM_FIELDS])
+
 
 @dataclass(frozen=True)
 class Counts:

@@ -12,14 +12,16 @@ from functools import lru_cache
 import pyarrow as pa
 from pyarrow import fs
 
-from traitscope.errors import without_credentials
+from traitscope.errors import TraitscopeError, brief, without_credentials
 
 _REMOTE = re.compile(r"(?P<scheme>[a-z][a-z0-9]+)://(?P<authority>[^/]*)")
+
+_S3 = ("s3", "s3a", "s3n")
 
 
 @lru_cache
 def _remote(scheme: str, authority: str) -> tuple[fs.FileSystem, str]:
-    arrow_scheme = "s3" if scheme in ("s3a", "s3n") else scheme
+    arrow_scheme = "s3" if scheme in _S3 else scheme
     filesystem, root = fs.FileSystem.from_uri(f"{arrow_scheme}://{authority}")
     return filesystem, root.rstrip("/")
 
@@ -34,6 +36,11 @@ class Location:
     def of(cls, path: str | os.PathLike[str]) -> Location:
         text = os.fspath(path).removeprefix("file://")
         if _REMOTE.match(text):
+            if text.partition("://")[0] in _S3 and re.match(r"\w+://[^/]*[:@]", text):
+                raise TraitscopeError(
+                    f"{without_credentials(text)} was given with a key in it, which Spark and the "
+                    "shell would log. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY instead."
+                )
             return cls(text.rstrip("/"))
         return cls(os.path.abspath(os.path.expanduser(text)))
 
@@ -41,11 +48,15 @@ class Location:
         return Location(f"{self.address.rstrip('/')}/{name}")
 
     def __str__(self) -> str:
-        return without_credentials(self.address)
+        return self.address if self.is_local else without_credentials(self.address)
 
     @property
     def is_local(self) -> bool:
         return not _REMOTE.match(self.address)
+
+    @property
+    def is_on_object_store(self) -> bool:
+        return self.address.partition("://")[0] in (*_S3, "gs", "gcs", "abfs", "abfss")
 
     @property
     def name(self) -> str:
@@ -85,6 +96,11 @@ class Location:
         filesystem, path = self.arrow
         return filesystem.get_file_info(path)
 
+    def stamp(self) -> str:
+        """Changes when the file does."""
+        info = self.info()
+        return f"{info.size} bytes, {info.mtime_ns} ns"
+
     def exists(self) -> bool:
         return bool(self.info().type != fs.FileType.NotFound)
 
@@ -96,6 +112,12 @@ class Location:
         filesystem, path = self.arrow
         entries = filesystem.get_file_info(fs.FileSelector(path, allow_not_found=True))
         return sorted(self / entry.base_name for entry in entries)
+
+    def files_below(self) -> list[str]:
+        """The paths of the files in the folder and its subfolders, relative to it."""
+        filesystem, path = self.arrow
+        entries = filesystem.get_file_info(fs.FileSelector(path, True, recursive=True))
+        return sorted(entry.path.removeprefix(f"{path}/") for entry in entries if entry.is_file)
 
     def open(self) -> pa.NativeFile:
         """The file's bytes as stored, seekable."""
@@ -110,7 +132,7 @@ class Location:
         """Replace the file, so that a reader sees the old content or all of the new."""
         self.parent.make_folder()
         # An object store shows an object only once it is whole; a disk needs the rename.
-        if self.arrow[0].type_name in ("s3", "gcs", "abfs"):
+        if self.is_on_object_store:
             self._write(data)
             return
         draft = self.parent / f".draft-{uuid.uuid4().hex}"
@@ -133,6 +155,8 @@ class Location:
                 file.write(data)
                 return True
             return False
+        if self.address.partition("://")[0] in _S3:
+            return _create_on_s3(*self.arrow[1].split("/", 1), data=data)
         # Arrow has no conditional write, so two writers at the same instant can both succeed.
         if self.exists():
             return False
@@ -140,8 +164,9 @@ class Location:
         return True
 
     def make_folder(self) -> None:
-        filesystem, path = self.arrow
-        filesystem.create_dir(path, recursive=True)
+        if not self.is_on_object_store:
+            filesystem, path = self.arrow
+            filesystem.create_dir(path, recursive=True)
 
     def move_to(self, target: Location) -> None:
         """Move a file within its file system."""
@@ -165,3 +190,18 @@ class Location:
         filesystem, path = self.arrow
         with contextlib.suppress(FileNotFoundError):
             (filesystem.delete_dir if self.is_folder() else filesystem.delete_file)(path)
+
+
+def _create_on_s3(bucket: str, key: str, *, data: bytes) -> bool:
+    try:
+        import boto3
+    except ImportError:
+        raise TraitscopeError("Writing to S3 needs the `s3` extra: pip install '.[s3]'") from None
+    client = boto3.Session().client("s3")
+    try:
+        client.put_object(Bucket=bucket, Key=key, Body=data, IfNoneMatch="*")
+    except client.exceptions.ClientError as error:
+        if error.response["ResponseMetadata"]["HTTPStatusCode"] in (409, 412):
+            return False
+        raise TraitscopeError(f"Cannot write to the bucket {bucket}: {brief(error)}") from None
+    return True

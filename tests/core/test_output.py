@@ -13,8 +13,8 @@ from traitscope.storage import Location
 def write(folder, content, command="score", tables=("posts", "users")):
     with Output(Location.of(folder), command) as output:
         for table in tables:
-            (output.table(table) / "part-0.parquet").write_bytes(content.encode())
-            (output.table(table) / "_SUCCESS").write_bytes(b"")
+            (output.work / table).write_bytes(content.encode())
+            output.add_table(table, [output.work / table])
         output.add_file("report.html", content)
         output.commit({})
 
@@ -60,7 +60,7 @@ def test_a_trained_model_is_not_replaced_by_another_commands_results(tmp_path):
         write(tmp_path, "scores")
 
 
-@pytest.mark.parametrize("failing_move", range(1, 8))
+@pytest.mark.parametrize("failing_move", range(1, 7))
 def test_a_run_that_fails_at_any_write_leaves_the_last_output_whole(
     tmp_path, monkeypatch, failing_move
 ):
@@ -100,7 +100,8 @@ from traitscope import output
 from traitscope.storage import Location
 output.write_manifest = lambda *_: os._exit(9)
 with output.Output(Location.of(sys.argv[1]), "score") as killed:
-    (killed.table("posts") / "part.parquet").write_bytes(b"orphan")
+    (killed.work / "part").write_bytes(b"orphan")
+    killed.add_table("posts", [killed.work / "part"])
     (killed.checkpoints / "progress").write_bytes(b"round 3")
     killed.add_file("report.html", "orphan")
     killed.commit({})

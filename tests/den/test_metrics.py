@@ -6,7 +6,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from den.made_up import labelled_posts
-from traitscope.den.calibration import fit_line
+from traitscope.den.line import fit_line
 from traitscope.den.metrics import Predictions, figures, mean_metrics
 from traitscope.den.traits import Trait
 from traitscope.evaluation.den_baselines import baseline_scores, count_terms, stratified_folds

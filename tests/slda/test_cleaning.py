@@ -1,12 +1,16 @@
+from importlib.resources import files
+
 import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from nltk.stem import PorterStemmer
+from symspellpy import SymSpell, Verbosity
 
 from traitscope.slda.design import Designer
 from traitscope.slda.seeds import read_seeds
 from traitscope.slda.settings import SldaSettings
+from traitscope.text.morphology import correct_spelling
 from traitscope.text.tokens import tokenise
 
 PAPER = Designer(SldaSettings(lexicon=False, negation=False)).rules
@@ -93,3 +97,12 @@ def test_the_scope_of_negation(text, negated):
 @given(st.lists(st.none() | st.text() | st.sampled_from(["not", "good day", "no :)", " "])))
 def test_a_posts_tokens_do_not_depend_on_its_neighbours(texts):
     assert tokens_of(texts) == [tokens_of([text])[0] for text in texts]
+
+
+def test_spelling_is_corrected_as_symspell_does():
+    speller = SymSpell(max_dictionary_edit_distance=1)
+    table = files("symspellpy") / "frequency_dictionary_en_82_765.txt"
+    speller.load_dictionary(str(table), 0, 1, encoding="utf-8-sig")
+    for word in ["recieve", "beautifull", "tomorow", "wierd", "freind", "definately", "xqzzyv"]:
+        found = speller.lookup(word, Verbosity.TOP)
+        assert correct_spelling(word) == (found[0].term if found else word)

@@ -47,17 +47,23 @@ def read(*paths, **settings):
             tallies += found
         chunks = [chunk for tally in tallies for chunk in tally.chunks]
         keys = [k for each in enumerate(chunks) for _, k in keys_by_bucket(staging, *each, 1)]
-        by_place = defaultdict(list, {place: [rows] for place, rows in verdicts(keys)})
+        by_place = defaultdict(
+            list, {place: [rows] for place, rows in verdicts(keys, is_apart=False)}
+        )
         formats = [source.format for source in plan.sources]
         closed = frozenset(user for tally in tallies for user in tally.closed_accounts)
-        finishing = Finishing(staging, formats, plan.pseudonyms, closed, work / "posts", 10**6)
+        finishing = Finishing(
+            staging, formats, plan.pseudonyms, closed, work / "posts", 10**6, None
+        )
         counts = [finishing.finish(chunk, by_place[place]) for place, chunk in enumerate(chunks)]
         dropped = sum((*counts, *(tally.dropped for tally in tallies)), Counter())
         posts, labels = _rows(work / "posts"), defaultdict(dict)
         assert dropped.pop("kept", 0) == len(posts)
         for claim in _rows(staging.labels):
             labels[claim["user_id"]][claim["name"]] = claim["value"]
-    return Reading(posts, labels, dict(dropped), damaged, [f.name for f in formats], plan.skipped)
+    return Reading(
+        posts, labels, dict(dropped), damaged, [f.name for f in formats], list(plan.skipped)
+    )
 
 
 def _rows(folder):

@@ -1,11 +1,11 @@
 """Fits what turns outputs into scores: slopes, intervals, thresholds and norms."""
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from traitscope.den import views
 from traitscope.den.corpus import Corpus
+from traitscope.den.line import fit_line
 from traitscope.den.metrics import macro_f1
 from traitscope.den.model import DenModel
 from traitscope.den.traits import Trait
@@ -15,30 +15,6 @@ from traitscope.den.traits import Trait
 _PRIOR_STRENGTH = np.array([50.0, 50.0, 5.0, 5.0])
 # Besides all of a user's posts, calibration sees two samples of each of these shares of them.
 _SHARES = np.array([0.4, 0.2, 0.1])
-
-
-def fit_line(
-    trait: Trait,
-    terms: np.ndarray,
-    targets: np.ndarray,
-    weights: np.ndarray,
-    prior: np.ndarray,
-    strength: np.ndarray,
-) -> np.ndarray:
-    """Logistic regression for a class and least squares for a score, with a normal prior."""
-    known = np.isfinite(targets)
-    terms, targets, weights = terms[known], targets[known], weights[known]
-
-    def cost(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
-        line, away = terms @ coefficients, coefficients - prior
-        if trait.kind == "class":
-            losses, errors = np.logaddexp(0, line) - targets * line, expit(line) - targets
-        else:
-            losses, errors = (line - targets) ** 2 / 2, line - targets
-        gradient = terms.T @ (weights * errors) + strength * away
-        return weights @ losses + strength @ away**2 / 2, gradient
-
-    return minimize(cost, prior, jac=True, method="BFGS").x
 
 
 def calibrate(model: DenModel, corpus: Corpus, rows: np.ndarray) -> list[Trait]:

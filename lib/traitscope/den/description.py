@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from traitscope.artifact import read_description, write_description
+from traitscope.den.domain import Domain
 from traitscope.den.settings import DenSettings, TrainSettings
 from traitscope.den.traits import COLUMN_ENDINGS, Trait
 from traitscope.encoder.files import fetch_encoder
@@ -24,6 +25,8 @@ class DenDescription(BaseModel):
     den: DenSettings
     encoder: EncoderSettings
     train: TrainSettings
+    # Known once the model is trained.
+    domain: Domain | None = None
     # What the model card reports: the data, the epochs and the held-out figures.
     record: dict[str, Any] = {}
 

@@ -15,6 +15,7 @@ from traitscope.den.corpus import Corpus, Split, in_groups
 from traitscope.den.graph import UserGraph
 from traitscope.den.metrics import macro_f1
 from traitscope.den.model import DenModel
+from traitscope.den.threads import one_blas_thread
 from traitscope.errors import TraitscopeError
 from traitscope.storage import Location
 
@@ -67,9 +68,10 @@ def run_epochs(model: DenModel, lesson: Lesson) -> None:
         if state.history and epoch - best_epoch(state.history) > settings.patience:
             break
         trainable.train()
-        loss = _train_epoch(model, lesson, optimiser, epoch)
-        trainable.eval()
-        state.history.append({"train_loss": loss, **_validate(model, lesson)})
+        with one_blas_thread():
+            loss = _train_epoch(model, lesson, optimiser, epoch)
+            trainable.eval()
+            state.history.append({"train_loss": loss, **_validate(model, lesson)})
         state.weights, state.moments = trainable.state_dict(), optimiser.state_dict()["state"]
         if best_epoch(state.history) == epoch:
             state.best_weights = {name: weight.clone() for name, weight in state.weights.items()}

@@ -18,6 +18,7 @@ _FEWEST_USERS = 3
 _IDF_POWER = 1.5
 # Added to each variance, as a share of their mean. It also tames dimensions that never vary.
 _WHITENING_FLOOR = 0.5
+_USERS_ADDED_AT_ONCE = 32
 
 
 class Profile(NamedTuple):
@@ -86,18 +87,28 @@ class Features:
 class _Moments:
     def __init__(self) -> None:
         self.count = 0
+        self._waiting: list[np.ndarray] = []
         self._sum = self._products = np.zeros(())
 
     def add(self, rows: np.ndarray) -> None:
         self.count += len(rows)
-        self._sum = self._sum + rows.sum(0)
-        self._products = self._products + rows.T @ rows
+        self._waiting.append(rows)
+        if len(self._waiting) == _USERS_ADDED_AT_ONCE:
+            self._add_waiting()
 
     def mean(self) -> np.ndarray:
+        self._add_waiting()
         return self._sum / self.count
 
     def covariance(self) -> np.ndarray:
-        return self._products / self.count - np.outer(self.mean(), self.mean())
+        mean = self.mean()
+        return self._products / self.count - np.outer(mean, mean)
+
+    def _add_waiting(self) -> None:
+        if self._waiting:
+            rows, self._waiting = np.vstack(self._waiting), []
+            self._sum = self._sum + rows.sum(0)
+            self._products = self._products + rows.T @ rows
 
 
 def _whitening(covariance: np.ndarray) -> np.ndarray:

@@ -22,10 +22,8 @@ class UserGraph:
         return np.array([len(ids) for ids in self.tokens])
 
     def with_posts(self, numbers: np.ndarray) -> "UserGraph":
-        texts, tokens, terms = (
-            [column[number] for number in numbers]
-            for column in (self.texts, self.tokens, self.terms)
-        )
+        texts = [self.texts[number] for number in numbers]
+        tokens, terms = ([of[number] for number in numbers] for of in (self.tokens, self.terms))
         vectors = None if self.vectors is None else self.vectors[numbers]
         return UserGraph(texts, tokens, terms, vectors)
 

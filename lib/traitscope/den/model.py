@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -13,13 +14,18 @@ from safetensors.numpy import load_file, save_file
 from torch import Tensor
 
 from traitscope.den import views
-from traitscope.den.builder import GraphBuilder
+from traitscope.den.branch import LinearBranch
+from traitscope.den.builder import Built, GraphBuilder
 from traitscope.den.description import ENCODER_FOLDER, TABLES, DenDescription
+from traitscope.den.domain import MEASURES
 from traitscope.den.features import Features
 from traitscope.den.graph import UserGraph
-from traitscope.den.linear import LinearBranch
+from traitscope.den.joint import Joint
 from traitscope.den.network import Batch, Network
+from traitscope.den.ridge import Ridge
 from traitscope.den.sample import Sample, sample_of
+from traitscope.den.threads import one_blas_thread
+from traitscope.encoder.batching import Batches
 from traitscope.encoder.model import Encoder
 from traitscope.errors import TraitscopeError
 from traitscope.text.dictionary import Dictionary
@@ -70,13 +76,18 @@ class DenModel:
             len(description.traits),
         )
         network.load_state_dict({k: torch.tensor(v) for k, v in tables["network"].items()})
+        linear = None
+        if "ridge" in tables:
+            linear = LinearBranch(
+                Ridge(**tables["ridge"]), Joint(**tables["joint"]), **tables["linear"]
+            )
         return cls(
             description,
             dictionary,
             encoder,
             Features(**tables["features"]),
             network.to(encoder.device),
-            LinearBranch(**tables["linear"]) if "linear" in tables else None,
+            linear,
             tables["training"]["marks"],
         )
 
@@ -87,9 +98,11 @@ class DenModel:
             "words": {"vectors": self.network.word_vectors.cpu().half().numpy()},
             "network": {k: v.cpu().numpy() for k, v in self.network.state_dict().items()},
             "features": asdict(self.features),
-            "linear": asdict(self.linear) if self.linear else {},
             "training": {"marks": self.marks},
         }
+        if linear := self.linear:
+            groups |= {"ridge": asdict(linear.ridge), "joint": asdict(linear.joint)}
+            groups["linear"] = {"blend": linear.blend}
         tables = {
             f"{group}/{name}": np.ascontiguousarray(table)
             for group, members in groups.items()
@@ -107,17 +120,19 @@ class DenModel:
     def builder(self) -> GraphBuilder:
         return GraphBuilder(self.description.den, self.dictionary, self.encoder)
 
+    @cached_property
+    def _passes(self) -> Batches:
+        return Batches(_VIEWS_AT_ONCE[self.encoder.device.type])
+
     def score_users(self, posts: Sequence[Sequence[str]]) -> pd.DataFrame:
         """A row for each user's raw posts: `status`, and the description's `columns`."""
         samples = [sample_of(own, self.description.den.max_posts) for own in posts]
-        groups = list(self.score_samples(samples)) or [self._table([], np.empty(0))]
-        return pd.concat(groups, ignore_index=True)
+        groups = list(self.score_samples(samples)) or [self._table([])]
+        return pd.concat(groups, ignore_index=True).drop(columns=list(MEASURES))
 
     def score_samples(self, samples: Sequence[Sample]) -> Iterator[pd.DataFrame]:
-        """The same from sampled posts, a group of users at a time."""
-        for built in self.builder.build(samples):
-            graphs = [graph for _, graph in built if graph]
-            yield self._table([status for status, _ in built], self.score_graphs(graphs))
+        """The same from sampled posts, a group of users at a time, with the domain's measures."""
+        return map(self._table, self.builder.build(samples))
 
     def score_graphs(self, graphs: Sequence[UserGraph]) -> np.ndarray:
         """Users x the description's `columns`."""
@@ -151,16 +166,16 @@ class DenModel:
     @torch.no_grad()
     def outputs(self, graphs: Sequence[UserGraph], shown: Sequence[np.ndarray]) -> np.ndarray:
         """Users x views x traits, before calibration. All users have equally many views."""
-        step = max(1, _VIEWS_AT_ONCE[self.encoder.device.type] // shown[0].shape[1])
-        passes = [
-            self.network_outputs(graphs[start : start + step], shown[start : start + step])
-            for start in range(0, len(graphs), step)
-        ]
-        outputs = torch.cat(passes).cpu().double().numpy()
-        if self.linear:
-            for user, (graph, view) in enumerate(zip(graphs, shown, strict=True)):
-                profile = self.features.profile(graph, self.dictionary.membership, view)
-                outputs[user] += self.linear(profile)
+        with one_blas_thread():
+            passes = self._passes.map(
+                lambda users: self.network_outputs(graphs[users], shown[users]),
+                [view.shape[1] for view in shown],
+            )
+            outputs = passes.cpu().double().numpy()
+            if self.linear:
+                for user, (graph, view) in enumerate(zip(graphs, shown, strict=True)):
+                    profile = self.features.profile(graph, self.dictionary.membership, view)
+                    outputs[user] += self.linear(profile)
         return outputs
 
     def network_outputs(self, graphs: Sequence[UserGraph], shown: Sequence[np.ndarray]) -> Tensor:
@@ -173,10 +188,14 @@ class DenModel:
         vectors = posts.to(self.encoder.device).split([len(graph.texts) for graph in graphs])
         return self.network(Batch.of(graphs, vectors, shown))
 
-    def _table(self, statuses: list[str], scores: np.ndarray) -> pd.DataFrame:
-        columns = self.description.columns
-        values = np.full((len(statuses), len(columns)), np.nan)
-        values[[status == "ok" for status in statuses]] = scores.reshape(-1, len(columns))
-        table = pd.DataFrame(values, columns=columns)
+    def _table(self, users: list[Built]) -> pd.DataFrame:
+        statuses, graphs = [status for status, _ in users], [graph for _, graph in users if graph]
+        is_ok, domain = [status == "ok" for status in statuses], self.description.domain
+        scores = np.full((len(users), len(self.description.columns)), np.nan)
+        measures = np.full((len(users), len(MEASURES)), np.nan)
+        scores[is_ok] = self.score_graphs(graphs)
+        measures[is_ok] = domain.measure(graphs) if domain else np.nan
+        columns = [*self.description.columns, *MEASURES]
+        table = pd.DataFrame(np.hstack([scores, measures]), columns=columns)
         table.insert(0, "status", pd.Series(statuses, dtype=object))
         return table

@@ -7,13 +7,14 @@ import numpy as np
 import torch
 
 from traitscope.den import views
-from traitscope.den.calibration import calibrate, fit_line
+from traitscope.den.branch import fit_linear_branch
+from traitscope.den.calibration import calibrate
 from traitscope.den.corpus import Corpus, Split, is_class
 from traitscope.den.description import DenDescription
+from traitscope.den.domain import Domain
 from traitscope.den.epochs import Lesson, best_epoch, restore_best, run_epochs
 from traitscope.den.features import Features, Profile
 from traitscope.den.graph import UserGraph
-from traitscope.den.linear import fit_linear_branch
 from traitscope.den.metrics import Predictions, figures
 from traitscope.den.model import DenModel
 from traitscope.den.network import Network
@@ -24,9 +25,6 @@ from traitscope.encoder.settings import EncoderSettings
 from traitscope.errors import TraitscopeError
 from traitscope.storage import Location
 from traitscope.text.dictionary import Dictionary
-
-# Just enough to keep the slope finite where the classes can be told apart without error.
-_SLOPE_PRIOR = np.array([1e-3, 1e-2])
 
 
 @dataclass(frozen=True)
@@ -67,6 +65,7 @@ def train_model(
     if recipe.den.linear_branch:
         # The validation users have done their work, and are too many to waste.
         _add_linear_branch(model, corpus, known_users, known_users, targets, weights)
+    model.description.domain = Domain.of(_embedded(model, corpus, split.validation))
     model.marks = np.sort(corpus.marks[known_users])
     model.description.record = {
         "users": {part: len(rows) for part, rows in split._asdict().items()},
@@ -84,6 +83,12 @@ def held_out_figures(
     for group, graphs in corpus.groups(rows):
         scores[group] = model.view_scores(graphs, list(map(views.whole, graphs)))[:, 0]
     return figures(traits, corpus.labels[rows], Predictions.by_thresholds(traits, scores[rows]))
+
+
+def _embedded(model: DenModel, corpus: Corpus, rows: np.ndarray) -> Iterator[UserGraph]:
+    for _, graphs in corpus.groups(rows):
+        model.builder.embed(graphs)
+        yield from graphs
 
 
 def _untrained(recipe: Recipe, corpus: Corpus, split: Split) -> DenModel:
@@ -149,30 +154,15 @@ def _add_linear_branch(
     targets: np.ndarray,
     weights: np.ndarray,
 ) -> np.ndarray:
-    """Fit the branch to the `fitted` users, on the scale of the network's outputs.
-
-    Returns what it says of the `predicted` users when their own label is left out.
-    """
+    """Returns what the branch says of the `predicted` users when their label is left out."""
 
     def profiles(rows: np.ndarray) -> Iterator[tuple[int, Profile]]:
         for row, graph in corpus.graphs(rows):
             view = views.whole(graph)
             yield row, model.features.profile(graph, model.dictionary.membership, view)
 
-    vocabulary = len(model.features.buckets)
-    branch, own_share = fit_linear_branch(profiles(fitted), len(fitted), targets, vocabulary)
-    outputs = -own_share
-    for row, profile in profiles(predicted):
-        outputs[row] += branch(profile)[0]
-    lines = []
-    for number, trait in enumerate(model.description.traits):
-        terms = np.column_stack([np.ones(len(fitted)), outputs[fitted, number]])
-        observed = targets[fitted, number], weights[fitted, number]
-        line = fit_line(trait, terms, *observed, np.zeros(2), _SLOPE_PRIOR)
-        # Where the text says nothing, leaving a label out even points away from it.
-        if line[1] < 0:
-            line = fit_line(trait, terms * [1, 0], *observed, np.zeros(2), _SLOPE_PRIOR)
-        lines.append(line)
-    intercept, slope = np.transpose(lines)
-    model.linear = branch.rescaled(slope, intercept)
-    return outputs * slope + intercept
+    traits, vocabulary = model.description.traits, len(model.features.buckets)
+    model.linear, outputs = fit_linear_branch(
+        traits, profiles, fitted, predicted, targets, weights, vocabulary
+    )
+    return outputs

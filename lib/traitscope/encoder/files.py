@@ -35,8 +35,8 @@ def _from_cache(name: str, revision: str) -> Path | None:
         weights = try_to_load_from_cache(name, WEIGHTS, revision=revision or None)
     except ValueError:
         raise TraitscopeError(f"The encoder {name} is no folder, and no name on the hub.") from None
-    is_cached = isinstance(weights, str) and _is_whole(Path(weights).parent)
-    return Path(weights).parent if is_cached else None
+    folder = Path(weights).parent if isinstance(weights, str) else None
+    return folder if folder and _is_whole(folder) else None
 
 
 def _download(name: str, revision: str) -> Path:

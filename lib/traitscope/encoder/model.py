@@ -1,7 +1,6 @@
 """Turns posts into vectors."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from traitscope.encoder.batching import Batches
 from traitscope.encoder.files import fetch_encoder
 from traitscope.encoder.settings import EncoderSettings, Precision
 from traitscope.encoder.tokens import PostTokenizer
@@ -42,6 +42,7 @@ class Encoder(nn.Module):
         self.device = torch.device(device)
         self.precision = choose_precision(settings.precision, device)
         self._pooling = settings.pooling
+        self._batches = Batches(_TOKENS_IN_A_BATCH[self.device.type])
         self.to(self.device).eval()
 
     def save(self, folder: Path) -> None:
@@ -70,24 +71,19 @@ class Encoder(nn.Module):
         if not posts:
             return torch.empty(0, self.width, device=self.device)
         by_length = np.argsort([len(ids) for ids in posts], kind="stable")
+        posts = [posts[index] for index in by_length]
+
+        def encode(batch: slice) -> Tensor:
+            return self.transformer(self._pack(posts[batch]), self._pooling)
+
         with torch.autocast(self.device.type, torch.bfloat16, self.precision == "bf16"):
-            vectors = [
-                self.transformer(self._pack(batch), self._pooling)
-                for batch in self._batches([posts[index] for index in by_length])
-            ]
-        return torch.cat(vectors)[torch.from_numpy(by_length.argsort())]
+            # Training keeps every activation anyway, and pays for a gradient for each batch.
+            if self.training:
+                vectors = encode(slice(None))
+            else:
+                vectors = self._batches.map(encode, list(map(len, posts)))
+        return vectors[torch.from_numpy(by_length.argsort())]
 
-    def _batches(self, posts: list[np.ndarray]) -> Iterator[list[np.ndarray]]:
-        # Training keeps every activation anyway, and pays for a whole gradient for each batch.
-        limit = math.inf if self.training else _TOKENS_IN_A_BATCH[self.device.type]
-        start = tokens = 0
-        for end, ids in enumerate(posts):
-            if tokens + len(ids) > limit:
-                yield posts[start:end]
-                start, tokens = end, 0
-            tokens += len(ids)
-        yield posts[start:]
-
-    def _pack(self, posts: list[np.ndarray]) -> Packed:
+    def _pack(self, posts: Sequence[np.ndarray]) -> Packed:
         runs = [(len(list(run)), length) for length, run in groupby(posts, len)]
         return Packed(torch.from_numpy(np.concatenate(posts)).long().to(self.device), runs)

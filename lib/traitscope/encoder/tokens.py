@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from tokenizers import Encoding, Tokenizer
+from tokenizers import Tokenizer
 
 from traitscope.encoder.files import TOKENIZER
+
+# The tokenizer's own, whose look-ups are typed as if a token could lie outside its text.
+Encoding = Any
 
 
 class Piece(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any
 from traitscope.storage import Location
 
 
-def summary(manifest: dict[str, Any], folder: Location) -> str:
+def summary(manifest: dict[str, Any], folder: Location | None) -> str:
     counts = manifest["counts"]
     rows = {
         "Read": f"{counts['read']:,}",
@@ -20,7 +20,8 @@ def summary(manifest: dict[str, Any], folder: Location) -> str:
     if unlogged := manifest["mlflow"]["unlogged"]:
         rows["Not logged"] = ", ".join(unlogged)
     rows["Time"] = f"{manifest['seconds']['total']:.1f} s"
-    rows["Results"] = str(folder)
+    if folder:
+        rows["Results"] = str(folder)
     lines = [f"{label:<11}{value}" for label, value in rows.items()]
     notes = [
         textwrap.fill(note, 100, break_long_words=False, break_on_hyphens=False)

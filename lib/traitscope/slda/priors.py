@@ -41,8 +41,8 @@ def _chances(design: Design, shards: Shards, frequencies: NDArray[np.int64]) -> 
     """For each term, the chance of each seeded topic and then of being neutral."""
     belief = design.belief
     sums = shards.total(lambda _, posts: association.company(posts, belief, frequencies))
-    learnt = _OPEN_MIND * 3 / max(belief.shape[1], 3)
-    learnt = learnt + design.learning_cap * association.excess(sums, frequencies)
+    floor = _OPEN_MIND * 3 / max(belief.shape[1], 3)
+    learnt = floor + design.learning_cap * association.excess(sums, frequencies)
     seeded = np.where(design.is_listed[:, None], belief, learnt)
     seeded /= np.maximum(seeded.sum(axis=1, keepdims=True), 1)
     return np.column_stack([seeded, np.maximum(1 - seeded.sum(axis=1), 0)])

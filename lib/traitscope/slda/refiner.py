@@ -90,4 +90,5 @@ class Refiner:
     @classmethod
     def load(cls, folder: Path, saved: dict[str, Any]) -> Refiner:
         encoder = EncoderSettings(name=str(folder / "encoder"), **saved)
-        return cls(encoder, **load_file(folder / "head.safetensors"))
+        head = load_file(folder / "head.safetensors")
+        return cls(encoder, head["weights"], head["mean_vector"], head["mean_shares"])

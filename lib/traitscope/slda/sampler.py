@@ -48,7 +48,7 @@ class Priors:
         """The regular rows, with each seed's row added to its term's."""
         merged = matrix[: self.n_terms].astype(np.float64)
         is_seed = self.seed_row >= 0
-        merged[is_seed] += matrix[self.seed_row[is_seed]]
+        merged[is_seed] += matrix[self.seed_row[is_seed]].astype(np.float64)
         return merged
 
 

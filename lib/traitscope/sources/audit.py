@@ -17,6 +17,8 @@ def damaged_lines(
     """The file, line and problem of the first damaged records."""
     file, damaged, lines_before = str(source.file), [], 0
     for tally in tallies:
+        if isinstance(tally.refusal, TraitscopeError):
+            raise tally.refusal
         if tally.refusal:
             raise TraitscopeError(f"{file}, line {lines_before + tally.lines}: {tally.refusal}.")
         damaged += [

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from traitscope.errors import TraitscopeError
 from traitscope.manifest import live_files, read_manifest
 from traitscope.output import WORK
+from traitscope.sources.failures import Failures
 from traitscope.sources.files import InputFile
 from traitscope.sources.twitter_archive import TWEETS_FILE
 from traitscope.storage import Location
@@ -19,15 +20,18 @@ _IGNORED = re.compile(
 _WILDCARD = re.compile(r"[*?\[]")
 
 
-def find_files(inputs: list[str]) -> dict[InputFile, bool]:
+def find_files(inputs: list[str], failures: Failures) -> dict[InputFile, bool]:
     """Each file once, in order of name, and whether the user named that very file."""
     found: dict[InputFile, bool] = {}
     first_seen: dict[tuple[Location, str], InputFile] = {}
     for given in map(Location.of, inputs):
         places = [given] if given.exists() else _matches(given)
-        if not places:
+        # An empty inbox has no match for a pattern, and on an object store no folder either.
+        may_be_empty = given.is_on_object_store or _WILDCARD.search(given.address)
+        if not places and not (failures.is_lenient and may_be_empty):
             raise TraitscopeError(f"There is no file or folder {given}.")
-        for file in _only_tweets_of_archives([f for at in places for f in _files_at(at)]):
+        files = [file for at in places for f in _files_at(at) for file in _unzipped(f, failures)]
+        for file in _only_tweets_of_archives(files):
             is_named = file.location == given and not file.member
             file = first_seen.setdefault((file.location.real(), file.member), file)
             found[file] = found.get(file, False) or is_named
@@ -73,7 +77,7 @@ def _files_at(place: Location) -> list[InputFile]:
         places = live_files(place.parent, manifest, place.name) or _files_below(place)
     else:
         places = _files_below(place)
-    return [file for at in places for file in _unzipped(InputFile(at, at.info().size or 0))]
+    return [InputFile(at, at.info().size or 0) for at in places]
 
 
 def _files_below(top: Location) -> list[Location]:
@@ -82,8 +86,10 @@ def _files_below(top: Location) -> list[Location]:
     ]
 
 
-def _unzipped(file: InputFile) -> list[InputFile]:
-    members = file.members()
+def _unzipped(file: InputFile, failures: Failures) -> list[InputFile]:
+    members = None
+    with failures.of(file.location):
+        members = file.members()
     if members is None or _is_office_file(members):
         return [file]
     return [each for each in members if not any(map(_IGNORED.fullmatch, each.member.split("/")))]

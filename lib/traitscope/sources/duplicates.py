@@ -31,11 +31,12 @@ def keys_by_bucket(
         yield int(bucket), keys.take(rows)
 
 
-def verdicts(parts: list[pa.Table]) -> Iterator[tuple[int, pd.DataFrame]]:
+def verdicts(parts: list[pa.Table], *, is_apart: bool) -> Iterator[tuple[int, pd.DataFrame]]:
     """For each chunk's place, the `row`s that are dropped for a `reason`, or are a `repeat`.
 
     The latest version of a post wins, then a deletion, the longer text, and the first in the input.
     Posts without an id that read the same are repeats within a file, and copies across files.
+    Where files are kept apart, `spark/claims.py` settles between them by the same rule.
     """
     if not parts or not len(contested := _contested(pa.concat_tables(parts))):
         return
@@ -43,7 +44,7 @@ def verdicts(parts: list[pa.Table]) -> Iterator[tuple[int, pd.DataFrame]]:
     keys["repeat"] = keys.groupby([*POST_KEY, "source"]).cumcount().where(keys.id_is_made_up, 0)
     keys["is_deletion"] = keys.length.isna()
     keys = keys.sort_values(["version", "is_deletion", "length"], ascending=False, kind="stable")
-    copies = keys.groupby([*POST_KEY, "repeat"])
+    copies = keys.groupby([*POST_KEY, "repeat", *(["source"] if is_apart else [])])
     winner = copies[["is_deletion", "user_id"]].transform("first")
     keys["reason"] = np.select(
         [copies.cumcount() == 0, winner.is_deletion, winner.user_id != keys.user_id],

@@ -57,6 +57,11 @@ class InputFile:
     def name(self) -> str:
         return str(self).rpartition("/")[2]
 
+    def likely_size(self) -> int:
+        """Once decompressed, going by the file's name: it is only for tuning."""
+        is_packed = self.name.lower().endswith((".gz", ".bz2", ".xz", ".zst", ".parquet"))
+        return self.size * (_USUAL_RATIO if is_packed else 1)
+
     def memory_to_decompress(self) -> int:
         """About how many bytes zstd's window may come to hold; other compression needs few."""
         with self.location.open() as stored:

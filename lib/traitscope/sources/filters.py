@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from traitscope.errors import TraitscopeError
 from traitscope.sources.dates import timestamp
+from traitscope.sources.distinct import each_distinct
 from traitscope.sources.settings import InputSettings
 from traitscope.sources.user_lists import bare_name, read_names
 
@@ -51,7 +52,7 @@ class Filters:
                 yield "no_date", dates.is_null()
                 yield "outside_dates", is_outside(dates.cast(pa.int64()), bound).fill_null(False)
         if settings.sample < 1:
-            yield "not_sampled", _each_distinct(posts["user_id"], self._is_left_out_of_sample)
+            yield "not_sampled", _passing(posts["user_id"], self._is_left_out_of_sample)
 
     def _is_left_out_of_sample(self, user_id: str) -> bool:
         drawn = hashlib.blake2b(f"{self._settings.sample_seed} {user_id}".encode(), digest_size=8)
@@ -62,15 +63,13 @@ def _is_listed(posts: pa.Table, names: frozenset[str]) -> pa.Array:
     def is_named(name: str) -> bool:
         return name.lower() in names or bare_name(name) in names
 
-    return pc.or_(*(_each_distinct(posts[column], is_named) for column in ("user_id", "handle")))
+    return pc.or_(*(_passing(posts[column], is_named) for column in ("user_id", "handle")))
 
 
 def _is_in(posts: pa.Table, communities: list[str]) -> pa.Array:
     names = {bare_name(name) for entry in communities for name in entry.split(",")}
-    return _each_distinct(posts["community"], lambda name: bare_name(name) in names)
+    return _passing(posts["community"], lambda name: bare_name(name) in names)
 
 
-def _each_distinct(column: pa.ChunkedArray, test: Callable[[str], bool]) -> pa.Array:
-    coded = column.combine_chunks().dictionary_encode()
-    results = pa.array(map(test, coded.dictionary.to_pylist()), pa.bool_())
-    return results.take(coded.indices).fill_null(False)
+def _passing(column: pa.ChunkedArray, test: Callable[[str], bool]) -> pa.Array:
+    return each_distinct(column, test, pa.bool_()).fill_null(False)

@@ -4,28 +4,34 @@ import math
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from traitscope.schema import POSTS
+from traitscope.schema import ARRIVALS, POSTS
+from traitscope.sources.distinct import each_distinct
 from traitscope.sources.pseudonyms import Pseudonyms
 from traitscope.sources.records import Format
 from traitscope.sources.staging import Chunk, Staging, write_parquet
+from traitscope.sources.user_lists import listed_as
 from traitscope.sources.wording import with_wording
 from traitscope.storage import Location
 
 
 @dataclass(frozen=True)
 class Finishing:
+    """With `paths`, which name each source, the files are kept apart and written as `ARRIVALS`."""
+
     staging: Staging
     formats: list[Format]
     pseudonyms: Pseudonyms | None
     closed_accounts: frozenset[str]
     target: Location
     posts_per_file: int
+    paths: list[str] | None
 
     def finish(self, chunk: Chunk, verdicts: Iterable[pd.DataFrame]) -> Counter[str]:
         """Write the chunk's posts, and count them: as `kept`, or by the reason for dropping."""
@@ -33,16 +39,33 @@ class Finishing:
         posts = _apply(verdicts, self.staging.read_posts(chunk), counts)
         if self.closed_accounts:
             is_closed = pc.is_in(posts["user_id"], pa.array(self.closed_accounts, pa.string()))
-            posts = _drop(posts, is_closed, "deleted_author", counts)
+            posts = _drop(
+                posts, pc.and_(is_closed, posts["length"].is_valid()), "deleted_author", counts
+            )
         posts = with_wording(posts, self.formats[chunk.source])
-        is_empty = pc.or_(pc.equal(posts["text"], ""), pc.utf8_is_space(posts["text"]))
-        posts = _drop(posts, is_empty, "empty", counts)
-        counts["kept"] = len(posts)
+        has_text = pc.invert(pc.or_(pc.equal(posts["text"], ""), pc.utf8_is_space(posts["text"])))
+        counts["kept"] = pc.sum(has_text).as_py() or 0
+        counts["empty"] = len(posts) - posts["length"].null_count - counts["kept"]
+        if self.paths:
+            posts = self._as_claims(posts, has_text, self.paths[chunk.source])
+        elif counts["kept"] < len(posts):
+            posts = posts.filter(has_text)
         if self.pseudonyms:
             posts = self.pseudonyms.replace(self.pseudonyms.replace(posts, "user_id"), "post_id")
         if len(posts):
-            self._write(posts.select(POSTS.names).cast(POSTS), chunk)
+            schema = ARRIVALS if self.paths else POSTS
+            self._write(posts.select(schema.names).cast(schema), chunk)
         return counts
+
+    def _as_claims(self, posts: pa.Table, has_text: pa.Array, path: str) -> pa.Table:
+        listed = partial(listed_as, pseudonyms=self.pseudonyms)
+        columns = {
+            "text": pc.if_else(has_text, posts["text"], None),
+            "source": pa.repeat(path, len(posts)),
+            "user_name": each_distinct(posts["user_id"], listed, pa.string()),
+            "handle": each_distinct(posts["handle"], listed, pa.string()),
+        }
+        return pa.table({name: posts[name] for name in posts.column_names} | columns)
 
     def _write(self, posts: pa.Table, chunk: Chunk) -> None:
         size = math.ceil(len(posts) / math.ceil(len(posts) / self.posts_per_file))
@@ -52,8 +75,8 @@ class Finishing:
 
 
 def _apply(verdicts: Iterable[pd.DataFrame], posts: pa.Table, counts: Counter[str]) -> pa.Table:
-    """Without deletions, and with what `duplicates.verdicts` found."""
-    is_kept = posts["length"].is_valid().to_numpy().copy()
+    """With what `duplicates.verdicts` found."""
+    is_kept = np.ones(len(posts), bool)
     repeats = np.zeros(len(posts), np.int32)
     for found in verdicts:
         dropped = found[found.reason != ""]
@@ -64,7 +87,7 @@ def _apply(verdicts: Iterable[pd.DataFrame], posts: pa.Table, counts: Counter[st
         suffixes = pa.array(repeats, mask=repeats == 0).cast(pa.string())
         ids = pc.binary_join_element_wise(posts["post_id"], suffixes, "-", null_handling="skip")
         posts = posts.drop_columns("post_id").append_column("post_id", ids)
-    return posts.filter(is_kept)
+    return posts if is_kept.all() else posts.filter(is_kept)
 
 
 def _drop(posts: pa.Table, is_dropped: pa.Array, reason: str, counts: Counter[str]) -> pa.Table:

@@ -8,10 +8,11 @@ from operator import attrgetter
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from traitscope.errors import TraitscopeError
 from traitscope.sources.filters import Filters
 from traitscope.sources.pseudonyms import Pseudonyms
 from traitscope.sources.recognition import Source
-from traitscope.sources.records import ClosedAccount, Damaged, Item, Labels, Post, Refused, Span
+from traitscope.sources.records import ACCOUNT, Damaged, Item, Labels, Post, Refused, Span
 from traitscope.sources.settings import MEBIBYTE
 from traitscope.sources.staging import LABEL_CLAIMS, STAGED_POSTS, Chunk, Staging
 from traitscope.sources.wording import with_wording
@@ -44,7 +45,8 @@ class Tally:
     records: int = 0
     dropped: Counter[str] = field(default_factory=Counter)
     damaged: list[tuple[int, str]] = field(default_factory=list)
-    refusal: Refused | None = None
+    # Why the piece was not read to its end: a record of it, or the file as a whole.
+    refusal: Refused | TraitscopeError | None = None
     # The rows of each chunk: posts and deletions.
     chunks: dict[Chunk, int] = field(default_factory=dict)
     has_labels: bool = False
@@ -71,7 +73,10 @@ class Parsing:
 
     def run(self) -> Tally:
         with self._helper:
-            self._read_records()
+            try:
+                self._read_records()
+            except TraitscopeError as error:
+                self._tally.refusal = error
             self._write_chunk(may_prepare=False)
             if self._preparing:
                 self._preparing.result()
@@ -115,8 +120,6 @@ class Parsing:
             self._labels.add(item)
             if len(self._labels) >= _CHUNK_LABELS:
                 self._write_chunk()
-        elif isinstance(item, ClosedAccount):
-            self._tally.closed_accounts.add(item.user_id)
         elif isinstance(item, Damaged):
             self._tally.dropped["damaged"] += 1
             if len(self._tally.damaged) < LISTED_DAMAGE:
@@ -127,6 +130,9 @@ class Parsing:
             return
         columns = {name: _column(posts, name) for name in Post.__struct_fields__}
         batch = pa.table({**columns, "length": pc.binary_length(columns["text"])}, STAGED_POSTS)
+        if batch["text"].null_count:
+            closed = (post for post in posts if post.text is None and post.kind == ACCOUNT)
+            self._tally.closed_accounts.update(post.post_id for post in closed)
         self._batches.append(batch)
         self._bytes += batch.nbytes
         if self._bytes >= _CHUNK_BYTES:

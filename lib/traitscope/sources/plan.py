@@ -4,55 +4,93 @@ import os
 import re
 from dataclasses import dataclass, replace
 
+from traitscope.checkpoints import digest_of
 from traitscope.errors import TraitscopeError
 from traitscope.sources.columns import normal
 from traitscope.sources.corpora import KaggleMbti
 from traitscope.sources.discovery import find_files
+from traitscope.sources.failures import Failures
+from traitscope.sources.files import InputFile
 from traitscope.sources.filters import Filters
 from traitscope.sources.named_rows import NumberedRows
 from traitscope.sources.pseudonyms import Pseudonyms
 from traitscope.sources.recognition import Empty, Source, Unrecognised, recognise
 from traitscope.sources.settings import InputSettings
 from traitscope.sources.table import LabelTable
+from traitscope.sources.user_lists import read_names
 
-# These may show a few records as an example.
-_PROSE = re.compile(r"(?i)readme.*|.*\.(?:md|rst|html?|pdf|py|r|rmd|sh|ipynb)")
+# Documentation and code may show a few records as an example.
+_NO_DUMP = re.compile(
+    r"(?i)readme.*|.*sums?(?:\.txt)?"
+    r"|.*\.(?:md|rst|html?|pdf|py|r|rmd|sh|ipynb|md5|sha\d+|crc|done|torrent)"
+)
 
 
 @dataclass(frozen=True)
 class Plan:
     sources: list[Source]
-    # Files found in a folder, zip or glob that hold neither posts nor labels, and empty ones.
-    skipped: list[str]
+    # Files found in a folder, zip or glob that hold neither posts nor labels, and why.
+    skipped: dict[str, str]
     filters: Filters
     pseudonyms: Pseudonyms | None
     settings: InputSettings
+    failures: Failures
+    stamps: dict[str, str]
+
+    @property
+    def is_apart(self) -> bool:
+        """Whether each file stands alone: it may fail, and is compared with the others later."""
+        return self.failures.is_lenient
 
     @property
     def label_names(self) -> list[str]:
         return list(dict.fromkeys(n for source in self.sources for n in source.format.label_names))
 
+    @property
+    def fingerprint(self) -> str:
+        settings = self.settings
+        lists = [settings.users, settings.exclude_users, settings.bots]
+        names = [sorted(read_names(path)) for path in lists]
+        key = self.pseudonyms and self.pseudonyms.fingerprint
+        return digest_of(self.stamps, settings, names, key, self.is_apart)
+
 
 def plan_reading(inputs: list[str], settings: InputSettings) -> Plan:
     """Find and recognise the inputs, and raise whatever can be known without reading them."""
+    failures = Failures()
+    plan = plan_files(find_files(inputs, failures), settings, failures)
+    with_posts = [source for source in plan.sources if not isinstance(source.format, LabelTable)]
+    if not with_posts:
+        raise TraitscopeError(_why_no_posts(plan.sources, list(plan.skipped.values())))
+    _require_named_columns(plan.sources, settings)
+    _give_labels_a_platform(plan.sources, with_posts)
+    return plan
+
+
+def plan_files(files: dict[InputFile, bool], settings: InputSettings, failures: Failures) -> Plan:
+    """`files` says of each whether the user named it."""
     filters = Filters(settings)
     pseudonyms = Pseudonyms.from_environment() if settings.pseudonymise else None
     sources, skipped = [], {}
-    for file, is_named in find_files(inputs).items():
-        try:
-            if not is_named and _PROSE.fullmatch(file.name):
-                raise Unrecognised(file, "it is documentation or code")
-            sources.append(recognise(file, settings))
-        except Unrecognised as error:
-            if is_named and not isinstance(error, Empty):
-                raise
-            skipped[str(file)] = str(error)
-    with_posts = [source for source in sources if not isinstance(source.format, LabelTable)]
-    if not with_posts:
-        raise TraitscopeError(_why_no_posts(sources, list(skipped.values())))
-    _require_named_columns(sources, settings)
-    _give_labels_a_platform(sources, with_posts)
-    return Plan(_numbering_kaggle_users(sources), list(skipped), filters, pseudonyms, settings)
+    for file, is_named in files.items():
+        if file.location in failures:
+            continue
+        if not is_named and _NO_DUMP.fullmatch(file.name):
+            skipped[str(file)] = str(Unrecognised(file, "it is documentation, code or a checksum"))
+            continue
+        with failures.of(file.location):
+            try:
+                sources.append(recognise(file, settings))
+            except Unrecognised as error:
+                # Nobody reads a scheduled run's notes, so there a stray file must be a failure.
+                is_expected = is_named or (failures.is_lenient and not file.member)
+                if is_expected and not isinstance(error, Empty):
+                    raise
+                skipped[str(file)] = str(error)
+    sources = [source for source in sources if source.file.location not in failures]
+    sources = _numbering_kaggle_users(sources, may_have_others=failures.is_lenient)
+    stamps = {str(source.file.location): source.file.location.stamp() for source in sources}
+    return Plan(sources, skipped, filters, pseudonyms, settings, failures, stamps)
 
 
 def _why_no_posts(label_tables: list[Source], refusals: list[str]) -> str:
@@ -73,9 +111,9 @@ def _require_named_columns(sources: list[Source], settings: InputSettings) -> No
             raise TraitscopeError(f"No table of the input has a column called {name}.")
 
 
-def _numbering_kaggle_users(sources: list[Source]) -> list[Source]:
+def _numbering_kaggle_users(sources: list[Source], *, may_have_others: bool) -> list[Source]:
     files = {str(s.file): s.format for s in sources if isinstance(s.format, KaggleMbti)}
-    if len(files) > 1:
+    if len(files) > 1 or (files and may_have_others):
         are_names_unique = len(set(map(os.path.basename, files))) == len(files)
         shared = os.path.commonpath([os.path.abspath(path) for path in files])
         for path, kaggle in files.items():

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from traitscope.errors import TraitscopeError
+from traitscope.sources.distinct import each_distinct
 
 KEY_VARIABLE = "TRAITSCOPE_PSEUDONYM_KEY"
 _SHORTEST_KEY = 8
@@ -29,13 +30,16 @@ class Pseudonyms:
             )
         return cls(hashlib.blake2b(os.fsencode(secret)).digest())
 
+    @property
+    def fingerprint(self) -> str:
+        """Tells one key from another, and is slow, so that it does not help to guess a weak one."""
+        return hashlib.pbkdf2_hmac("sha256", self.key, b"traitscope", 200_000, 8).hex()
+
+    def of(self, name: str) -> str:
+        return hashlib.blake2b(name.encode(), key=self.key, digest_size=16).hexdigest()
+
     def replace(self, table: pa.Table, column: str) -> pa.Table:
         """The table with a column of ids hashed, each together with its platform."""
         named = pc.binary_join_element_wise(column, table["platform"], table[column], "\0")
-        coded = named.combine_chunks().dictionary_encode()
-        hashes = [
-            hashlib.blake2b(name.encode(), key=self.key, digest_size=16).hexdigest()
-            for name in coded.dictionary.to_pylist()
-        ]
-        ids = pa.array(hashes, pa.string()).take(coded.indices)
+        ids = each_distinct(named, self.of, pa.string())
         return table.set_column(table.column_names.index(column), column, ids)

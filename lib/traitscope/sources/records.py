@@ -11,6 +11,8 @@ import pyarrow as pa
 
 # A deletion that nothing can follow.
 FINAL = 2**62
+# The kind of a deletion that takes all of a user's posts.
+ACCOUNT = "account"
 
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
 
@@ -37,12 +39,6 @@ class Labels(NamedTuple):
     values: tuple[tuple[str, float], ...]
 
 
-class ClosedAccount(NamedTuple):
-    """None of this user's posts is kept."""
-
-    user_id: str
-
-
 class Damaged(Exception):
     """A record that cannot be read. It is counted, and the message quotes nothing from it."""
 
@@ -52,7 +48,7 @@ class Refused(Exception):
 
 
 # A string is the reason for dropping a post, or a record that holds none.
-Item = Post | Labels | ClosedAccount | Damaged | str
+Item = Post | Labels | Damaged | str
 
 
 class Format:
@@ -115,5 +111,7 @@ def identified(post: Post) -> Post:
     return post
 
 
-def deletion(platform: str, kind: str, post_id: str, version: int = FINAL) -> Post:
-    return Post(platform, kind, post_id, "", None, None, version=version)
+def deletion(
+    platform: str, kind: str, post_id: str, version: int = FINAL, user_id: str = ""
+) -> Post:
+    return Post(platform, kind, post_id, user_id, None, None, version=version)

@@ -74,6 +74,9 @@ class InputSettings(Section):
     max_document_mb: float = setting(
         1024, "The largest JSON file that is one document, not lines, in MiB.", gt=0
     )
+    settle_seconds: float = setting(
+        10, "With --incremental, a dump is whole once it has not changed for this long.", ge=0
+    )
     split_mb: float = setting(32, "How much of an uncompressed file one task reads, in MiB.", gt=0)
 
     @property

@@ -59,11 +59,12 @@ class Staging:
             return pa.ipc.open_file(file, options=options).read_all()
 
     def write_labels(self, chunk: Chunk, claims: pa.Table) -> None:
-        write_parquet(self.labels / _path(chunk), claims)
+        write_parquet(self.labels / _path(chunk, ".parquet"), claims)
 
     def discard(self, source: int) -> None:
-        for folder in (self.posts, self.labels):
-            (folder / str(source)).delete()
+        for file in (*self.posts.children(), *self.labels.children()):
+            if file.name.startswith(f"{source}-"):
+                file.delete()
 
 
 def write_parquet(file: Location, table: pa.Table) -> None:
@@ -74,5 +75,5 @@ def write_parquet(file: Location, table: pa.Table) -> None:
     file.write_bytes(sink.getvalue())
 
 
-def _path(chunk: Chunk) -> str:
-    return f"{chunk.source}/{chunk.piece}-{chunk.number}"
+def _path(chunk: Chunk, ending: str = "") -> str:
+    return f"{chunk.source}-{chunk.piece}-{chunk.number}{ending}"

@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from traitscope.errors import TraitscopeError
+from traitscope.sources.pseudonyms import Pseudonyms
 from traitscope.storage import Location
 
 _PREFIX = re.compile(r"^(?:@|/?[ur]/)")
@@ -12,6 +13,11 @@ _PREFIX = re.compile(r"^(?:@|/?[ur]/)")
 def bare_name(name: str) -> str:
     """A user or community as lists match it: in lower case, without `@`, `u/` or `r/`."""
     return _PREFIX.sub("", name.strip().lower())
+
+
+def listed_as(name: str, pseudonyms: Pseudonyms | None) -> str:
+    """What is stored of a name, so that a later list of opt-outs can find it."""
+    return pseudonyms.of(bare_name(name)) if pseudonyms else bare_name(name)
 
 
 def read_names(path: str) -> frozenset[str]:

@@ -13,7 +13,7 @@ from torch import distributed
 
 from traitscope.den.epochs import Lesson, run_epochs
 from traitscope.den.model import DenModel
-from traitscope.spark.shipping import is_local
+from traitscope.spark.session import is_local
 from traitscope.storage import Location
 
 
@@ -27,8 +27,9 @@ def run_epochs_distributed(
         whole = model.description.model_copy(update={"train": train})
         replace(model, description=whole).save(Path(scratch))
         Location.of(scratch).copy_to(work)
-    has_gpus = not is_local(spark) and bool(spark.conf.get("spark.task.resource.gpu.amount", None))
-    distributor = TorchDistributor(model.description.train.processes, is_local(spark), has_gpus)
+    is_here = is_local(spark.sparkContext)
+    has_gpus = not is_here and bool(spark.conf.get("spark.task.resource.gpu.amount", None))
+    distributor = TorchDistributor(model.description.train.processes, is_here, has_gpus)
     distributor.logger.setLevel(logging.WARNING)
     distributor.run(_train_in_process, work, lesson)
 

@@ -11,10 +11,11 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import BinaryType, DoubleType, StringType, StructField, StructType
 
 from traitscope.den.description import DenDescription
+from traitscope.den.domain import MEASURES
 from traitscope.den.sample import Sample
 from traitscope.den.settings import DenSettings
 from traitscope.encoder.settings import EncoderSettings
-from traitscope.spark.devices import task_device
+from traitscope.spark.devices import Hardware
 from traitscope.spark.samples import SAMPLE
 from traitscope.spark.shipping import Shipped
 from traitscope.text.dictionary import Dictionary
@@ -30,18 +31,24 @@ _STATUS = StructField("status", StringType())
 class ShippedEncoder:
     files: Shipped
     settings: EncoderSettings
+    hardware: Hardware
+
+    def settings_in_task(self) -> EncoderSettings:
+        return self.settings.model_copy(update={"name": str(self.files.folder())})
 
 
 def scores_column(
     model: Shipped, version: str, description: DenDescription, encoder: ShippedEncoder
 ) -> Column:
-    """From the columns of a `Sample`: a struct of `status` and the model's score columns."""
+    """From the columns of a `Sample`: a struct of `status`, the scores and `MEASURES`."""
     described = description.model_dump_json()
 
     def score(samples: list[Sample]) -> Iterator[pd.DataFrame]:
-        return _model(model, version, described, encoder, task_device()).score_samples(samples)
+        device = encoder.hardware.task_device()
+        return _model(model, version, described, encoder, device).score_samples(samples)
 
-    return _for_each_user(score, [StructField(name, DoubleType()) for name in description.columns])
+    names = [*description.columns, *MEASURES]
+    return _for_each_user(score, [StructField(name, DoubleType()) for name in names])
 
 
 def graph_column(
@@ -52,7 +59,9 @@ def graph_column(
     def build(samples: list[Sample]) -> Iterator[pd.DataFrame]:
         from traitscope.den.builder import GraphBuilder
 
-        builder = GraphBuilder(settings, dictionary, _encoder(encoder, task_device()))
+        builder = GraphBuilder(
+            settings, dictionary, _encoder(encoder, encoder.hardware.task_device())
+        )
         for built in builder.build(samples, embed=embed):
             rows = [(status, graph.to_bytes() if graph else b"") for status, graph in built]
             yield pd.DataFrame(rows, columns=["status", "graph"])
@@ -67,17 +76,16 @@ def _for_each_user(
         for batch in batches:
             yield from work([Sample(*row) for row in batch.itertuples(index=False)])
 
+    typed = F.pandas_udf(udf, StructType([_STATUS, *fields]))  # type: ignore[call-overload]
     # Or the optimiser may copy the call into each column that is taken from its result.
-    return F.pandas_udf(udf, StructType([_STATUS, *fields])).asNondeterministic()(F.struct(*SAMPLE))
+    return typed.asNondeterministic()(F.struct(*SAMPLE))
 
 
 @lru_cache(maxsize=1)
 def _encoder(shipped: ShippedEncoder, device: str) -> "Encoder":
     from traitscope.encoder.model import Encoder
 
-    return Encoder(
-        shipped.settings.model_copy(update={"name": str(shipped.files.folder())}), device
-    )
+    return Encoder(shipped.settings_in_task(), device)
 
 
 @lru_cache(maxsize=1)

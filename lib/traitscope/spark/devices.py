@@ -1,27 +1,66 @@
 """Which device and how many threads a task computes with."""
 
 import os
-from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
-import pandas as pd
-from pyspark import TaskContext
-from pyspark.sql import SparkSession
-from pyspark.sql import functions as F
+from pyspark import RDD, SparkContext, TaskContext
+from pyspark.resource import ResourceProfileBuilder, TaskResourceRequests
+from pyspark.sql import DataFrame
 
 from traitscope.encoder.settings import Precision
+from traitscope.spark.cluster import EXECUTOR_GPUS, TASK_GPUS
+from traitscope.spark.session import is_local
+
+Item = TypeVar("Item")
 
 
-def task_device() -> str:
-    """The GPU that Spark gave this task, else the CPU. Also holds torch to the task's cores."""
-    import torch
+@dataclass(frozen=True)
+class Hardware:
+    """What the encoder runs on, throughout a run."""
 
+    is_local: bool
+    # What the encoder's stages ask for; 0 where there is no GPU, or every task has one anyway.
+    gpus_per_task: float
+    device: str = "cpu"
+    precision: Precision = "fp32"
+    # The GPU that Spark gave the first task, by the machine's name for it.
+    assigned: str | None = None
+
+    def ask_for_gpus(self, tasks: RDD[Item]) -> RDD[Item]:
+        if not self.gpus_per_task:
+            return tasks
+        cpus = int(tasks.context.getConf().get("spark.task.cpus", "1"))
+        needs = TaskResourceRequests().cpus(cpus).resource("gpu", self.gpus_per_task)
+        return tasks.withResources(ResourceProfileBuilder().require(needs).build)
+
+    def stage_with_gpus(self, rows: DataFrame) -> DataFrame:
+        """The rows, computed in a stage that asks for GPUs. Before Spark 4 only an RDD can ask."""
+        if not self.gpus_per_task:
+            return rows
+        tasks = self.ask_for_gpus(rows.rdd)
+        return rows.sparkSession.createDataFrame(tasks, rows.schema, verifySchema=False)
+
+    def task_device(self) -> str:
+        """The GPU that is this task's, else the CPU. Also holds torch to the task's cores."""
+        import torch
+
+        task = TaskContext.get()
+        assert task is not None
+        torch.set_num_threads(task.cpus())
+        os.environ["RAYON_NUM_THREADS"] = str(task.cpus())  # The tokenizer's.
+        if not torch.cuda.is_available():
+            return "cpu"
+        if address := assigned_gpu():
+            return gpu_device(address, os.environ.get("CUDA_VISIBLE_DEVICES"))
+        # Local mode assigns nothing. A worker keeps to one GPU, where its model is loaded.
+        return f"cuda:{os.getpid() % torch.cuda.device_count()}" if self.is_local else "cpu"
+
+
+def assigned_gpu() -> str | None:
     task = TaskContext.get()
-    assert task is not None
-    torch.set_num_threads(task.cpus())
-    os.environ["RAYON_NUM_THREADS"] = str(task.cpus())  # The tokenizer's.
-    if "gpu" not in task.resources():
-        return "cpu"
-    return gpu_device(task.resources()["gpu"].addresses[0], os.environ.get("CUDA_VISIBLE_DEVICES"))
+    gpus = task.resources().get("gpu") if task else None
+    return gpus.addresses[0] if gpus else None
 
 
 def gpu_device(address: str, visible: str | None) -> str:
@@ -30,16 +69,17 @@ def gpu_device(address: str, visible: str | None) -> str:
     return f"cuda:{addresses.index(address) if address in addresses else address}"
 
 
-def executor_hardware(spark: SparkSession, wanted: Precision) -> tuple[str, Precision]:
-    """An executor's kind of device and its precision, which then holds for the whole run."""
+def find_hardware(context: SparkContext, wanted: Precision, gpus_per_task: float) -> Hardware:
+    """Ask one executor, so that all compute in the precision that suits it."""
+    conf = context.getConf()
+    must_ask = conf.contains(EXECUTOR_GPUS) and not conf.contains(TASK_GPUS)
+    hardware = Hardware(is_local(context), gpus_per_task if must_ask else 0)
 
-    def probe(batches: Iterator[pd.Series]) -> Iterator[pd.Series]:
+    def probe(_: int) -> Hardware:
         from traitscope.encoder.model import choose_precision
 
-        device = task_device()
-        answer = f"{device.partition(':')[0]} {choose_precision(wanted, device)}"
-        return (pd.Series(answer, batch.index) for batch in batches)
+        device = hardware.task_device()
+        kind, precision = device.partition(":")[0], choose_precision(wanted, device)
+        return replace(hardware, device=kind, precision=precision, assigned=assigned_gpu())
 
-    asked = spark.range(1, numPartitions=1).select(F.pandas_udf(probe, "string")("id"))
-    device, precision = asked.collect()[0][0].split()
-    return device, precision
+    return hardware.ask_for_gpus(context.parallelize([0], 1).map(probe)).collect()[0]

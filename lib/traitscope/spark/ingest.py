@@ -8,28 +8,30 @@ compressed stream holds up only its own parsing, and no text passes through the 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import islice
 from typing import Any
 
 import psutil
-import pyarrow as pa
 from pyspark import SparkContext
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql.pandas.types import from_arrow_schema
 
+from traitscope.checkpoints import once
 from traitscope.errors import TraitscopeError
-from traitscope.schema import POSTS, Counts
+from traitscope.schema import ARRIVALS, POSTS, Counts
 from traitscope.sources.audit import commonest_damage, damaged_lines, describe
 from traitscope.sources.csv_rows import CutInsideRow
 from traitscope.sources.duplicates import keys_by_bucket, verdicts
 from traitscope.sources.finishing import Finishing
 from traitscope.sources.parsing import LISTED_DAMAGE, Parsing, Piece, Tally
 from traitscope.sources.plan import Plan
+from traitscope.sources.recognition import Source
 from traitscope.sources.records import Span
 from traitscope.sources.staging import LABEL_CLAIMS, Staging
 from traitscope.spark.labels import labels_by_user
+from traitscope.spark.session import is_local
+from traitscope.spark.tables import parquet_files, read_table
 from traitscope.storage import Location
 
 _LARGE_FILE = 2**24
@@ -45,61 +47,82 @@ class Dump:
     """What was read. Its DataFrames are made on first use, since Spark SQL is slow to start."""
 
     spark: SparkSession
-    posts_at: Location
-    labels_at: Location | None
-    label_names: list[str]
+    plan: Plan
+    files: list[Location]
+    label_files: list[Location]
     counts: Counts
     inputs: list[dict[str, Any]]
     damaged: list[dict[str, Any]]
 
     @cached_property
     def posts(self) -> DataFrame:
-        """With `schema.POSTS`."""
-        return _read(self.spark, POSTS, self.posts_at)
+        """With `schema.POSTS`, or `schema.ARRIVALS` if the plan keeps its files apart."""
+        return read_table(self.spark, self.files, ARRIVALS if self.plan.is_apart else POSTS)
 
     @cached_property
     def label_claims(self) -> DataFrame | None:
         """Each label as it was found, before a user's are compared."""
-        return _read(self.spark, LABEL_CLAIMS, self.labels_at) if self.labels_at else None
+        return read_table(self.spark, self.label_files, LABEL_CLAIMS) if self.label_files else None
 
     @cached_property
     def labels(self) -> DataFrame | None:
         """`platform`, `user_id` and a double for each label."""
-        claims = self.label_claims
-        return None if claims is None else labels_by_user(claims, self.label_names, self.posts)
+        claims, names = self.label_claims, self.plan.label_names
+        return None if claims is None else labels_by_user(claims, names, self.posts)
 
 
-def ingest(
-    spark: SparkSession, plan: Plan, work: Location, posts_at: Location | None = None
-) -> Dump:
-    """The dump is kept in `work` and `posts_at`, which every executor must reach."""
-    posts_at = posts_at or work / "posts"
-    staging = Staging(work / "staged")
-    by_source = list(zip(plan.sources, _parse(spark.sparkContext, plan, staging), strict=True))
-    damaged = [entry for each in by_source for entry in damaged_lines(*each, plan.settings)]
-    tallies = [tally for _, of_source in by_source for tally in of_source]
+def ingest(spark: SparkSession, plan: Plan, folder: Location) -> Dump:
+    """The dump is kept in `folder`, which every executor must reach. If it is there, it is used."""
+    found = once(folder, lambda _: _read(spark.sparkContext, plan, folder))
+    plan.failures.broken |= found["broken"]
+    plan.failures.waiting.update(found["waiting"])
+    files = parquet_files(folder / "posts"), parquet_files(Staging(folder / "staged").labels)
+    return Dump(spark, plan, *files, Counts(**found["counts"]), found["inputs"], found["damaged"])
 
-    dropped = _finish(spark.sparkContext, plan, staging, tallies, posts_at)
+
+def _read(context: SparkContext, plan: Plan, folder: Location) -> dict[str, Any]:
+    staging, failures = Staging(folder / "staged"), plan.failures
+    parsed = zip(plan.sources, _parse(context, plan, staging), strict=True)
+    audited = [(source, tallies, _audit(plan, source, tallies)) for source, tallies in parsed]
+    audited = [each for each in audited if each[0].file.location not in failures]
+    tallies = [tally for _, of_source, _ in audited for tally in of_source]
+    damaged = [entry for *_, of_source in audited for entry in of_source]
+
+    dropped = _finish(context, plan, staging, tallies, folder / "posts")
     staging.posts.delete()
     dropped = sum((tally.dropped for tally in tallies), dropped)
     kept = dropped.pop("kept", 0)
     counts = Counts(kept + dropped.total(), kept, dict(sorted(dropped.items())))
-    if not kept:
+    if not kept and not plan.is_apart:
         raise TraitscopeError(_why_nothing_is_kept(counts, damaged))
-    labels_at = staging.labels if any(tally.has_labels for tally in tallies) else None
-    inputs = [describe(*each) for each in by_source]
-    return Dump(
-        spark, posts_at, labels_at, plan.label_names, counts, inputs, damaged[:LISTED_DAMAGE]
-    )
+    return {
+        "counts": asdict(counts),
+        "inputs": [describe(source, of_source) for source, of_source, _ in audited],
+        "damaged": damaged[:LISTED_DAMAGE],
+        "broken": failures.broken,
+        "waiting": sorted(failures.waiting),
+    }
+
+
+def _audit(plan: Plan, source: Source, tallies: list[Tally]) -> list[dict[str, Any]]:
+    file = source.file.location
+    if plan.is_apart and file.stamp() != plan.stamps[str(file)]:
+        plan.failures.wait_for(file)
+        return []
+    with plan.failures.of(file):
+        return damaged_lines(source, tallies, plan.settings)
+    return []
 
 
 def _parse(context: SparkContext, plan: Plan, staging: Staging) -> list[list[Tally]]:
     """For each source, the tallies of its pieces."""
     filters, pseudonyms = plan.filters, plan.pseudonyms
+    if not plan.sources:
+        return []
 
     def parse(spans: dict[int, list[Span]]) -> dict[int, list[Tally]]:
         has_spare_core = (
-            _is_local(context) and sum(map(len, spans.values())) < context.defaultParallelism
+            is_local(context) and sum(map(len, spans.values())) < context.defaultParallelism
         )
         pieces = [
             Piece(plan.sources[index], index, number, span, has_spare_core)
@@ -122,7 +145,7 @@ def _parse(context: SparkContext, plan: Plan, staging: Staging) -> list[list[Tal
 def _parsing_tasks(context: SparkContext, pieces: list[Piece]) -> int:
     """One for each large piece, unless their zstd windows would not fit this machine at once."""
     large = [piece.source.file for piece in pieces if piece.source.file.size > _LARGE_FILE]
-    if _is_local(context):
+    if is_local(context):
         windows = sorted((file.memory_to_decompress() for file in set(large)), reverse=True)
         at_once = windows[: context.defaultParallelism]
         room = psutil.virtual_memory().available * _SHARE_OF_MEMORY
@@ -145,7 +168,9 @@ def _finish(
         frozenset(user for tally in tallies for user in tally.closed_accounts),
         target,
         max(rows // (_FILES_PER_CORE * context.defaultParallelism), _FEWEST_POSTS_PER_FILE),
+        [str(source.file.location) for source in plan.sources] if plan.is_apart else None,
     )
+    is_apart = plan.is_apart
     buckets, tasks = math.ceil(rows / _KEYS_PER_BUCKET), _tasks(context, len(chunks))
 
     def finish_share(task: int, found: Iterable[tuple[int, Any]]) -> Iterator[Counter[str]]:
@@ -159,7 +184,7 @@ def _finish(
         context.parallelize(list(enumerate(chunks)), tasks)
         .flatMap(lambda each: keys_by_bucket(staging, *each, buckets))
         .partitionBy(buckets, int)
-        .mapPartitions(lambda parts: verdicts([keys for _, keys in parts]))
+        .mapPartitions(lambda parts: verdicts([keys for _, keys in parts], is_apart=is_apart))
         .partitionBy(tasks, int)
         .mapPartitionsWithIndex(finish_share)
     )
@@ -170,15 +195,6 @@ def _tasks(context: SparkContext, jobs: int) -> int:
     """Enough tasks for every core, and few enough that starting them costs little."""
     cores = context.defaultParallelism
     return min(jobs, cores * math.ceil(jobs / (cores * _JOBS_PER_TASK)))
-
-
-def _is_local(context: SparkContext) -> bool:
-    return str(context.master).startswith("local")
-
-
-def _read(spark: SparkSession, schema: pa.Schema, folder: Location) -> DataFrame:
-    reader = spark.read.schema(from_arrow_schema(schema)).option("recursiveFileLookup", True)
-    return reader.parquet(folder.spark_glob)
 
 
 def _why_nothing_is_kept(counts: Counts, damaged: list[dict[str, Any]]) -> str:

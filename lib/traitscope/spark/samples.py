@@ -11,26 +11,40 @@ from traitscope.schema import USER_KEY
 SAMPLE = ["texts", "english_words", "other_words"]
 
 
-def user_samples(posts: DataFrame, max_posts: int) -> DataFrame:
-    """One row for each user, with the columns of a `Sample`."""
+def is_readable() -> Column:
+    return F.col("is_english") & (F.col("n_words") > 0)
+
+
+def text_hash() -> Column:
+    return F.md5(F.substring("text", 1, LONGEST_TEXT))
+
+
+def hashed_texts(posts: DataFrame) -> DataFrame:
+    """The user's key, `hash` and `text` of each post that DEN could read."""
+    text = F.substring("text", 1, LONGEST_TEXT).alias("text")
+    return posts.where(is_readable()).select(*USER_KEY, text_hash().alias("hash"), text)
+
+
+def lowest_hashes(rows: DataFrame, number: int) -> DataFrame:
+    """The rows with each user's lowest hashes. Spark applies it before the shuffle too."""
+    rank = F.dense_rank().over(Window.partitionBy(*USER_KEY).orderBy("hash"))
+    return rows.withColumn("rank", rank).where(F.col("rank") <= number).drop("rank")
+
+
+def user_samples(posts: DataFrame, max_posts: int, texts: DataFrame | None = None) -> DataFrame:
+    """One row for each user, with the columns of a `Sample`. `texts` are as `hashed_texts`."""
     words = F.col("n_words").cast("long")
     totals = posts.groupBy(*USER_KEY).agg(
         F.sum(F.when(F.col("is_english"), words).otherwise(0)).alias("english_words"),
         F.sum(F.when(F.col("is_english"), 0).otherwise(words)).alias("other_words"),
     )
-    # Spark applies a limit on a rank within each task too, before the shuffle.
-    rank = F.dense_rank().over(Window.partitionBy(*USER_KEY).orderBy("hash"))
-    texts = (
-        posts.where(F.col("is_english") & (words > 0))
-        .select(*USER_KEY, F.substring("text", 1, LONGEST_TEXT).alias("text"))
-        .withColumn("hash", F.md5("text"))
-        .withColumn("rank", rank)
-        .where(F.col("rank") <= max_posts)
+    sampled = (
+        lowest_hashes(hashed_texts(posts) if texts is None else texts, max_posts)
         .groupBy(*USER_KEY)
-        .agg(F.array_sort(F.collect_set(F.struct("rank", "text")))["text"].alias("texts"))
+        .agg(F.array_sort(F.collect_set(F.struct("hash", "text")))["text"].alias("texts"))
     )
     no_texts = F.array().cast("array<string>")
-    return totals.join(texts, USER_KEY, "left").select(
+    return totals.join(sampled, USER_KEY, "left").select(
         *USER_KEY, F.coalesce("texts", no_texts).alias("texts"), "english_words", "other_words"
     )
 

@@ -1,5 +1,6 @@
 """Starts Spark, or joins the session of `spark-submit` or of the caller."""
 
+import math
 import os
 import re
 import sys
@@ -7,11 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import joblib
 from pyspark import SparkConf, SparkContext
 from pyspark.errors import PySparkRuntimeError
 from pyspark.sql import SparkSession
 
 from traitscope.errors import TraitscopeError
+from traitscope.spark.cluster import check_executors, check_gpu_request
 from traitscope.spark.java import INSTALL_JAVA, require_java
 from traitscope.spark.settings import SparkSettings
 
@@ -23,6 +26,12 @@ _DEFAULTS = {
     "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
     "spark.sql.execution.arrow.pyspark.enabled": "true",
     "spark.ui.showConsoleProgress": "false",
+    "spark.python.sql.dataFrameDebugging.enabled": "false",
+    # Spark sets this for DataFrames only, and keeps a pool of Python workers for each environment.
+    "spark.executorEnv.SPARK_SIMPLIFIED_TRACEBACK": "1",
+    # Or glibc hands each large tensor back to the kernel, and faults it in again for the next.
+    "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(2**27),
 }
 _LOCAL_DEFAULTS = {
     "spark.driver.host": "127.0.0.1",
@@ -30,49 +39,85 @@ _LOCAL_DEFAULTS = {
     "spark.ui.enabled": "false",
     # Adaptive execution merges these on small inputs.
     "spark.sql.shuffle.partitions": "32",
+    "spark.python.daemon.module": "traitscope.spark.worker_daemon",
 }
+_JAVA_OPTIONS = "-XX:+UseParallelGC"
+# On a small input, compiling and planning cost more than they save.
+_SMALL_INPUT = {
+    "spark.driver.extraJavaOptions": f"{_JAVA_OPTIONS} -XX:TieredStopAtLevel=1",
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.shuffle.partitions": "2",
+}
+_SMALL_BYTES = 2**24
+# Below this, loading the libraries in a second Python worker is not worth it.
+_TINY_BYTES = 2**19
 _RAISED_ON_EXECUTOR = re.compile(
     r"traitscope\.errors\.TraitscopeError: (.+?)(?:\n\n|\n\t|\Z)", re.S
 )
 
 
 @contextmanager
-def spark_session(settings: SparkSettings, log_file: Path) -> Iterator[SparkSession]:
+def spark_session(
+    settings: SparkSettings, log_file: Path, input_bytes: float = math.inf
+) -> Iterator[SparkSession]:
     """A session, stopped afterwards unless the caller had one. Our JVM logs to `log_file`."""
     if active := SparkSession.getActiveSession():
         yield active
         return
-    spark = start_spark(settings, log_file)
+    spark = start_spark(settings, log_file, input_bytes)
     try:
+        if not is_local(spark.sparkContext):
+            check_executors(spark.sparkContext, settings.executor_wait_seconds)
         yield spark
     finally:
         spark.stop()
 
 
-def start_spark(settings: SparkSettings, log_file: Path) -> SparkSession:
+def start_spark(
+    settings: SparkSettings, log_file: Path, input_bytes: float = math.inf
+) -> SparkSession:
     is_submitted = "PYSPARK_GATEWAY_PORT" in os.environ
     if is_submitted:
         SparkContext._ensure_initialized()
     conf = SparkConf()
     conf.setIfMissing("spark.master", settings.master)
-    is_local = conf.get("spark.master", "").startswith("local")
+    is_one_machine = conf.get("spark.master", "").startswith("local")
     for key, value in {
         **_DEFAULTS,
-        **(_LOCAL_DEFAULTS if is_local else {}),
+        **(_LOCAL_DEFAULTS if is_one_machine else {}),
+        **(_for_small_input(conf, input_bytes) if is_one_machine else {}),
         **settings.conf,
     }.items():
         conf.setIfMissing(key, value)
-    if is_local:
+    check_gpu_request(conf)
+    if is_one_machine:
         os.environ["PYSPARK_PYTHON"] = sys.executable
     if not is_submitted:
         _launch_jvm(conf, settings, log_file)
     return SparkSession.builder.config(conf=conf).getOrCreate()
 
 
+def _for_small_input(conf: SparkConf, input_bytes: float) -> dict[str, str]:
+    if input_bytes > _SMALL_BYTES:
+        return {}
+    if input_bytes > _TINY_BYTES or conf.get("spark.master") != "local[*]":
+        return _SMALL_INPUT
+    cores = str(min(joblib.cpu_count(), 4))
+    conf.set("spark.master", f"local[{cores}]")
+    return _SMALL_INPUT | {"spark.task.cpus": cores, "spark.default.parallelism": "1"}
+
+
+def is_local(context: SparkContext) -> bool:
+    """Whether tasks run in the driver's JVM, and see its files."""
+    return str(context.master).partition("[")[0] == "local"
+
+
 def _launch_jvm(conf: SparkConf, settings: SparkSettings, log_file: Path) -> None:
     require_java()
     conf.setIfMissing("spark.driver.memory", settings.driver_memory)
-    conf.setIfMissing("spark.driver.extraJavaOptions", "-XX:+UseParallelGC")
+    conf.setIfMissing("spark.driver.extraJavaOptions", _JAVA_OPTIONS)
     # The JVM and its Python workers keep the standard error that it is launched with.
     terminal = os.dup(2)
     try:

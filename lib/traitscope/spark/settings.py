@@ -1,5 +1,7 @@
 """Settings of a Spark session that traitscope starts itself."""
 
+from pydantic import field_validator
+
 from traitscope.section import Section, setting
 
 
@@ -11,3 +13,16 @@ class SparkSettings(Section):
         "4g", "The JVM's heap, which in local mode serves every task.", pattern=r"^\d+[mgMG]$"
     )
     conf: dict[str, str] = setting({}, "Any other Spark properties, by their full names.")
+    gpus_per_task: float = setting(
+        0.25, "The share of a GPU that a task of the encoder asks for: up to 0.5, or 1.", gt=0, le=1
+    )
+    executor_wait_seconds: float = setting(
+        900, "How long a cluster may take to run the first task, before the job fails.", gt=0
+    )
+
+    @field_validator("gpus_per_task")
+    @classmethod
+    def _is_a_share_that_spark_takes(cls, share: float) -> float:
+        if 0.5 < share < 1:
+            raise ValueError("Spark takes up to 0.5, or 1")
+        return share

@@ -9,6 +9,7 @@ from pyspark import SparkFiles
 from pyspark.sql import SparkSession
 
 from traitscope.artifact import fingerprint
+from traitscope.spark.session import is_local
 
 
 @dataclass(frozen=True)
@@ -23,14 +24,9 @@ class Shipped:
         return Path(SparkFiles.get(self.name) if self.is_archive else self.name)
 
 
-def is_local(spark: SparkSession) -> bool:
-    """Whether tasks run on the driver's machine and see its files."""
-    return spark.sparkContext.master.partition("[")[0] == "local"
-
-
 def ship(spark: SparkSession, folder: Path) -> Shipped:
     """Spark fetches and unpacks it once for each executor. In local mode nothing is copied."""
-    if is_local(spark):
+    if is_local(spark.sparkContext):
         return Shipped(str(folder.absolute()), is_archive=False)
     name = f"traitscope-{fingerprint(folder).partition(':')[2]}.zip"
     if not any(added.endswith(name) for added in spark.sparkContext.listArchives):

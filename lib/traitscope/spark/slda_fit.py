@@ -2,7 +2,7 @@
 
 import itertools
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 import numpy as np
@@ -95,7 +95,7 @@ def _run_tasks(spark: SparkSession, task: Callable[[int], Integers], number: int
     shared = context.broadcast(cloudpickle.dumps(task))
     slices = min(number, context.defaultParallelism)
 
-    def run(indices: Iterator[int]) -> Iterator[Integers]:
+    def run(indices: Iterable[int]) -> Iterator[Integers]:
         return map(cloudpickle.loads(shared.value), indices)
 
     try:

@@ -20,13 +20,17 @@ _EXACT_LARGE = "decimal(28, 7)"
 _Z_95 = 1.96
 
 
+def scored_schema(posts: DataFrame, model: SldaModel, *, keep_text: bool) -> StructType:
+    kept = [field for field in posts.schema if keep_text or field.name != "text"]
+    return StructType([*kept, *from_arrow_schema(model.score_schema)])
+
+
 def score_posts(
     posts: DataFrame, model: SldaModel, *, keep_text: bool, encoder: ShippedEncoder | None = None
 ) -> DataFrame:
     """The posts with their shares and label. A refined model needs its `encoder`."""
     shared = posts.sparkSession.sparkContext.broadcast(model)
-    kept = [field for field in posts.schema if keep_text or field.name != "text"]
-    schema = StructType([*kept, *from_arrow_schema(model.score_schema)])
+    schema = scored_schema(posts, model, keep_text=keep_text)
     names = schema.fieldNames()
 
     def score(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -36,7 +40,8 @@ def score_posts(
             columns = [batch[name] for name in names[: -scores.num_columns]]
             yield pa.record_batch([*columns, *scores.columns], names)
 
-    return posts.mapInArrow(score, schema)
+    scored = posts.mapInArrow(score, schema)
+    return encoder.hardware.stage_with_gpus(scored) if encoder else scored
 
 
 def share_sums(shares: list[str]) -> list[Column]:

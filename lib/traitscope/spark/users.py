@@ -8,7 +8,9 @@ from traitscope.slda.model import SldaModel
 from traitscope.spark.slda_scores import share_sums, user_shares
 
 
-def users_table(posts: DataFrame, topics: SldaModel | None, traits: DataFrame | None) -> DataFrame:
+def users_table(
+    posts: DataFrame, topics: SldaModel | None, traits: DataFrame | None, versions: dict[str, str]
+) -> DataFrame:
     """`posts` hold the shares of `topics`, and `traits` are DEN's rows, if those models ran."""
     sizes = [F.count("*").alias("n_posts"), F.sum("n_words").alias("n_words")]
     users = posts.groupBy(*USER_KEY).agg(
@@ -22,4 +24,5 @@ def users_table(posts: DataFrame, topics: SldaModel | None, traits: DataFrame | 
         users = users.join(traits, USER_KEY, "left")
     leading = [*USER_KEY, "n_posts", "n_words", "status"]
     scores = [name for name in traits.columns if name not in leading] if traits is not None else []
-    return users.select(*leading, *(user_shares(topics) if topics else []), *scores)
+    named = [F.lit(version).alias(f"{kind}_version") for kind, version in versions.items()]
+    return users.select(*leading, *(user_shares(topics) if topics else []), *scores, *named)

@@ -66,12 +66,12 @@ def _read_dic(path: Path, lines: list[tuple[int, str]]) -> dict[str, list[str]]:
         categories = []
         while len(fields) > 1 and fields[-1].isdecimal():
             categories.append(int(fields.pop()))
-        for category in categories:
-            if category not in names:
+        for known_as in categories:
+            if known_as not in names:
                 raise TraitscopeError(
-                    f"{path}, line {number}: category {category} is not in the header."
+                    f"{path}, line {number}: category {known_as} is not in the header."
                 )
-            members[names[category]].append(" ".join(fields))
+            members[names[known_as]].append(" ".join(fields))
     return members
 
 

@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cache
 from importlib.resources import files
+from string import ascii_lowercase
 
 import lemminflect
-from symspellpy import SymSpell, Verbosity
 
 # One edit turns too many shorter words into other words.
 _SHORTEST_CORRECTED = 5
@@ -52,8 +52,22 @@ def correct_spelling(word: str) -> str:
     """The commonest English word within one edit of an unknown word, else the word."""
     if len(word) < _SHORTEST_CORRECTED or frequency(word) or lemmas(word):
         return word
-    suggestions = _speller().lookup(word, Verbosity.TOP)
-    return suggestions[0].term if suggestions else word
+    return max(sorted(_one_edit_from(word) & _frequencies().keys()), key=frequency, default=word)
+
+
+def _one_edit_from(word: str) -> set[str]:
+    """Trying these is as quick as SymSpell's index, which takes seconds to build in each worker."""
+    cuts = [(word[:place], word[place:]) for place in range(len(word) + 1)]
+    return {
+        *(head + tail[1:] for head, tail in cuts),
+        *(head + tail[1::-1] + tail[2:] for head, tail in cuts),
+        *[
+            head + letter + rest
+            for head, tail in cuts
+            for rest in (tail, tail[1:])
+            for letter in ascii_lowercase
+        ],
+    }
 
 
 @cache
@@ -69,11 +83,3 @@ def _frequencies() -> dict[str, int]:
     table = files("symspellpy") / "frequency_dictionary_en_82_765.txt"
     entries = map(str.split, table.read_text("utf-8-sig").splitlines())
     return {word: int(count) for word, count in entries}
-
-
-@cache
-def _speller() -> SymSpell:
-    speller = SymSpell(max_dictionary_edit_distance=1)
-    for word, count in _frequencies().items():
-        speller.create_dictionary_entry(word, count)
-    return speller

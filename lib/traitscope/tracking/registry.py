@@ -7,7 +7,7 @@ import mlflow
 from mlflow.exceptions import MlflowException
 
 from traitscope.artifact import DESCRIPTION, fingerprint, read_description
-from traitscope.errors import TraitscopeError, brief
+from traitscope.errors import TraitscopeError, brief, without_credentials
 from traitscope.manifest import read_manifest
 from traitscope.storage import Location
 from traitscope.tracking.store import connect
@@ -44,6 +44,13 @@ def resolve_model(reference: str, kind: str, scratch: Path) -> ResolvedModel:
     return model
 
 
+def fetch_version(name: str, version: int, scratch: Path) -> ResolvedModel:
+    """A registered model of either kind."""
+    target = scratch / f"version-{version}"
+    uri = _download(f"models:/{name}/{version}", target)
+    return ResolvedModel(_saved_model_in(Location.of(target), "traitscope", target), uri, uri)
+
+
 def _download(reference: str, target: Path) -> str:
     """Download by version number, so that an alias that moves meanwhile changes nothing."""
     try:
@@ -62,7 +69,8 @@ def _download(reference: str, target: Path) -> str:
     except MlflowException as error:
         raise TraitscopeError(
             f"Cannot fetch {reference}: {brief(error)}\n"
-            f"The store is {Location(mlflow.get_tracking_uri())}; MLFLOW_TRACKING_URI sets another."
+            f"The store is {without_credentials(mlflow.get_tracking_uri())}; "
+            "MLFLOW_TRACKING_URI sets another."
         ) from None
     return uri
 

@@ -1,53 +1,94 @@
 """DEN's stages of `score`."""
 
+import logging
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pyspark.sql import DataFrame
 
 from traitscope.den.description import DenDescription
+from traitscope.den.domain import MEASURES
+from traitscope.den.starter import STARTER_MODEL
 from traitscope.encoder.settings import EncoderSettings
+from traitscope.report.drift_notes import drift_notes
 from traitscope.schema import USER_KEY
 from traitscope.spark.den_udfs import ShippedEncoder, scores_column
-from traitscope.spark.devices import executor_hardware
-from traitscope.spark.samples import user_samples
+from traitscope.spark.devices import find_hardware
+from traitscope.spark.drift import drift
 from traitscope.spark.shipping import ship
-from traitscope.tracking.registry import ResolvedModel
+from traitscope.spark.tables import read_table, write_once
 from traitscope.workflows.run import Run
+
+log = logging.getLogger(__name__)
 
 # About a minute of a processor's time, so that a lost task costs little.
 _POSTS_IN_A_TASK = 20_000
 
 
-def score_den(run: Run, model: ResolvedModel, posts: DataFrame) -> DataFrame:
-    """One row for each user: the user's key, `status`, and the model's score columns."""
-    description = describe_for_scoring(run, model)
+@dataclass(frozen=True)
+class Den:
+    folder: Path
+    version: str
+    # With what the user may set when scoring.
+    description: DenDescription
+
+
+def score_den(run: Run, model: Den, samples: DataFrame, posts: DataFrame, size: int) -> DataFrame:
+    """For each sampled user: their key, `status` and the scores.
+
+    `posts` are the dump's, and `size` is at least the number of the sampled ones.
+    """
+    description = model.description
     with run.stage("den", "Scoring users with DEN"):
         encoder = ship_encoder(run, description.encoder_folder(model.folder), description.encoder)
         scores = scores_column(ship(run.spark, model.folder), model.version, description, encoder)
         cores = run.spark.sparkContext.defaultParallelism
-        tasks = cores * (1 + run.counts.kept // (cores * _POSTS_IN_A_TASK))
+        tasks = cores * (1 + size // (cores * _POSTS_IN_A_TASK))
         # A number of partitions stops Spark from merging them by size, which says little of cost.
-        samples = user_samples(posts, description.den.max_posts).repartition(tasks, *USER_KEY)
+        samples = samples.repartition(tasks, *USER_KEY)
         scored = samples.select(*USER_KEY, scores.alias("scores")).select(*USER_KEY, "scores.*")
-        table = run.output.work / "den"
-        scored.write.parquet(table.spark_path)
-    return run.spark.read.schema(scored.schema).parquet(table.spark_glob)
+        checkpoint = run.checkpoint("den", model.version, description.den, encoder.settings)
+        files = write_once(checkpoint, lambda: encoder.hardware.stage_with_gpus(scored))
+        scored = read_table(run.spark, files, scored.schema)
+        _record_drift(run, drift(posts, scored, description))
+    return scored.drop(*MEASURES)
 
 
-def describe_for_scoring(run: Run, model: ResolvedModel) -> DenDescription:
+def _record_drift(run: Run, found: dict[str, dict[str, Any]]) -> None:
+    run.facts["drift"] = found
+    run.notes.extend(drift_notes(found))
+    run.metrics["drift.out_of_domain"] = float(any(each["has_drifted"] for each in found.values()))
+    for name, each in found.items():
+        run.metrics |= {f"drift.{name}.{k}": each[k] for k in ("dump", "outside") if k in each}
+
+
+def prepare_den(run: Run, reference: str | None) -> Den:
+    """The model that a reference names, or the starter model. It can fail before Spark starts."""
+    model = run.use_model("den", reference or str(STARTER_MODEL))
     stored = DenDescription.load(model.folder)
     description, ignored = stored.for_scoring(run.settings.den, run.settings.encoder)
     if ignored:
         run.notes.append(f"A trained model keeps its own settings, not: {', '.join(ignored)}.")
-    return description
+    run.models["den"]["traits"] = description.trait_names
+    return Den(model.folder, model.version, description)
 
 
 def ship_encoder(run: Run, folder: Path, settings: EncoderSettings) -> ShippedEncoder:
     """Send the encoder to the executors, and fix the run's precision by what they have."""
-    device, precision = executor_hardware(run.spark, settings.precision)
-    run.facts["encoder"] = {"name": settings.name, "device": device, "precision": precision}
+    context = run.spark.sparkContext
+    hardware = find_hardware(context, settings.precision, run.settings.spark.gpus_per_task)
+    used = {"device": hardware.device, "precision": hardware.precision}
+    run.facts["encoder"] = {**used, "assigned_gpu": hardware.assigned}
     if "den" in run.models:
-        run.models["den"] |= {"device": device, "precision": precision}
-    return ShippedEncoder(
-        ship(run.spark, folder), settings.model_copy(update={"precision": precision})
-    )
+        run.models["den"] |= used
+    if hardware.assigned and hardware.device == "cpu":
+        unusable = (
+            f"Spark assigned GPU {hardware.assigned}, but torch finds none, so the encoder runs on "
+            "the CPU. Check the executors' driver, and that their torch is a CUDA build."
+        )
+        if unusable not in run.notes:
+            log.warning(unusable)
+            run.notes.append(unusable)
+    settings = settings.model_copy(update={"precision": hardware.precision})
+    return ShippedEncoder(ship(run.spark, folder), settings, hardware)

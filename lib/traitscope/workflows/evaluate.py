@@ -5,13 +5,13 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from traitscope.den.card import METRIC_TITLES
-from traitscope.den.corpus import Corpus, is_class
+from traitscope.den.corpus import Corpus
 from traitscope.den.metrics import Predictions
 from traitscope.den.model import DenModel
-from traitscope.den.starter import STARTER_MODEL
 from traitscope.errors import TraitscopeError
 from traitscope.evaluation.den_baselines import (
     Fold,
@@ -22,18 +22,18 @@ from traitscope.evaluation.den_baselines import (
 from traitscope.evaluation.den_comparison import compare
 from traitscope.evaluation.den_held_out import HeldOut
 from traitscope.evaluation.den_tables import evaluation_page
-from traitscope.spark.samples import user_key, user_samples, users_with_marks
+from traitscope.spark.samples import user_key, user_samples
 from traitscope.text.masking import Masking, clean_for_den
-from traitscope.workflows.den_stages import describe_for_scoring
+from traitscope.workflows.den_stages import prepare_den
 from traitscope.workflows.labelled_users import (
     FEWEST_USERS,
     LabelledUsers,
-    build_corpus,
     read_labelled_users,
 )
 from traitscope.workflows.request import Request
 from traitscope.workflows.run import Run, running
-from traitscope.workflows.training_stages import driver_device, fit, read_recipe, training_corpus
+from traitscope.workflows.training_stages import fit, read_recipe, training_corpus
+from traitscope.workflows.trials import prepare_candidate
 
 _BASELINE_FOLDS = 5
 
@@ -71,28 +71,11 @@ def run(request: Request) -> None:
 
 
 def _try_model(job: Run) -> Trial:
-    resolved = job.use_model("den", job.request.model or str(STARTER_MODEL))
-    description = describe_for_scoring(job, resolved)
-    model = DenModel.load(resolved.folder, driver_device(), description)
+    den = prepare_den(job, job.request.model)
     users = read_labelled_users(job)
-    if not set(model.traits) & set(users.labels.dropna(axis=1, how="all")):
-        raise TraitscopeError(
-            f"The model predicts {', '.join(model.traits)}, and the input has none of those labels."
-        )
-    users = replace(users, labels=users.labels.reindex(columns=model.traits))
-    is_binary = is_class(model.traits, users.labels.to_numpy())
-    for trait, has_classes in zip(description.traits, is_binary, strict=True):
-        if trait.kind == "class" and not has_classes:
-            raise TraitscopeError(
-                f"The model's {trait.name} is a class; the labels are not 0 or 1."
-            )
-    folder = str(description.encoder_folder(resolved.folder))
-    encoder = description.encoder.model_copy(update={"name": folder})
-    corpus = build_corpus(
-        job, users, model.traits, description.den, model.dictionary, encoder, embed=True
-    )
+    candidate = prepare_candidate(job, den, users)
+    model, corpus, is_seen = candidate.model, candidate.corpus, candidate.is_seen
     with job.stage("test", "Scoring the users"):
-        is_seen = np.isin(corpus.keys, users_with_marks(users.all_posts, model.marks))
         seen, unseen = np.flatnonzero(is_seen), np.flatnonzero(~is_seen)
         if len(unseen) < FEWEST_USERS:
             raise TraitscopeError(
@@ -104,7 +87,7 @@ def _try_model(job: Run) -> Trial:
     method = (
         f"{len(seen):,} users that the model was trained on are left out. " if len(seen) else ""
     )
-    if len(seen) >= max(FEWEST_USERS, description.record["users"]["train"]):
+    if len(seen) >= max(FEWEST_USERS, den.description.record["users"]["train"]):
         folds, method = [(seen, unseen)], f"{method}The baselines learn from those."
     else:
         folds = stratified_folds(unseen, corpus.strata(), _BASELINE_FOLDS)
@@ -136,7 +119,8 @@ def _results(job: Run, trial: Trial) -> dict[str, Any]:
     sampled = user_samples(trial.users.posts, den.max_posts).select(
         user_key().alias("key"), "texts"
     )
-    posts = sampled.toPandas().set_index("key")["texts"][corpus.keys]
+    collected: pd.DataFrame = sampled.toPandas()
+    posts = collected.set_index("key")["texts"][corpus.keys]
     documents = pa.array(["\n".join(texts) for texts in posts], pa.large_string())
 
     @cache
@@ -159,7 +143,9 @@ def _results(job: Run, trial: Trial) -> dict[str, Any]:
         if den.masking != "strict":
             strict = held_out.strictly_masked(rows)
             leakage["den"] = compared({"DEN, strict": strict, f"DEN, {den.masking}": ours})
-    baselines = {name: baseline(name, den.masking) for name in settings.baselines}
+    baselines: dict[str, Predictions] = {
+        name: baseline(name, den.masking) for name in settings.baselines
+    }
     return {
         "users": len(rows),
         "method": trial.method,

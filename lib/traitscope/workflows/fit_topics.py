@@ -9,7 +9,8 @@ from traitscope.workflows.slda_stages import label_posts, prepare_topics
 
 def run(request: Request) -> None:
     with running(request) as job:
-        designer = prepare_topics(job)
-        model, posts = label_posts(job, designer, read_dump(job).posts)
+        designer = prepare_topics(job, None)
+        model, files, posts = label_posts(job, designer, read_dump(job).posts)
+        job.output.add_table("posts", files)
         job.notes.append(f"Apply these topics to another dump with --topics {request.out}")
         add_report(job, model, posts)

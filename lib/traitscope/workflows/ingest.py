@@ -1,10 +1,9 @@
 """`traitscope ingest`, and the first stage of every other command."""
 
 from traitscope.sources.audit import commonest_damage
-from traitscope.sources.plan import plan_reading
+from traitscope.sources.plan import Plan, plan_reading
 from traitscope.spark.ingest import Dump, ingest
 from traitscope.spark.labels import users_with_conflicts
-from traitscope.storage import Location
 from traitscope.workflows.request import Request
 from traitscope.workflows.run import Run, running
 
@@ -14,27 +13,31 @@ _LISTED_IN_MANIFEST = 1000
 
 def run(request: Request) -> None:
     with running(request) as job:
-        dump = read_dump(job, job.output.table("posts"))
+        dump = read_dump(job)
+        job.output.add_table("posts", dump.files)
         if dump.labels is not None:
             with job.stage("labels", "Writing the labels"):
-                dump.labels.write.parquet(job.output.table("labels").spark_path)
+                job.write_table("labels", dump.labels)
                 note_conflicting_labels(job, dump)
 
 
-def read_dump(run: Run, posts_at: Location | None = None) -> Dump:
+def read_dump(run: Run, plan: Plan | None = None, stored_bytes: int = 0) -> Dump:
     """The run's inputs as posts and labels. What became of them is recorded in the run."""
-    plan = plan_reading(run.request.inputs, run.settings.input)
+    plan = plan or plan_reading(run.request.inputs, run.settings.input)
+    run.fingerprint = plan.fingerprint
+    run.input_bytes = sum(source.file.likely_size() for source in plan.sources) + stored_bytes
     with run.stage("read", "Reading the posts"):
-        dump = ingest(run.spark, plan, run.output.work / "read", posts_at)
+        dump = ingest(run.spark, plan, run.checkpoint("read"))
+    skipped = list(plan.skipped)
     run.counts = dump.counts
     run.facts |= {
         "inputs": dump.inputs,
         "damaged": dump.damaged,
-        "skipped": plan.skipped[:_LISTED_IN_MANIFEST],
+        "skipped": skipped[:_LISTED_IN_MANIFEST],
     }
-    if plan.skipped:
-        names = ", ".join(path.rpartition("/")[2] for path in plan.skipped[:_NAMED_IN_NOTE])
-        more = len(plan.skipped) - _NAMED_IN_NOTE
+    if skipped:
+        names = ", ".join(path.rpartition("/")[2] for path in skipped[:_NAMED_IN_NOTE])
+        more = len(skipped) - _NAMED_IN_NOTE
         run.notes.append(
             f"Not read, since no posts or labels were recognised in them: {names}"
             + (f" and {more:,} more (see `skipped` in the manifest)." if more > 0 else ".")

@@ -10,8 +10,8 @@ import pyarrow.parquet as pq
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from traitscope import __version__
 from traitscope.artifact import fingerprint
+from traitscope.checkpoints import digest_of
 from traitscope.den.corpus import Corpus
 from traitscope.den.readers import choose_reader
 from traitscope.den.settings import DenSettings
@@ -21,6 +21,7 @@ from traitscope.errors import TraitscopeError
 from traitscope.schema import USER_KEY
 from traitscope.spark.den_udfs import graph_column
 from traitscope.spark.samples import post_mark, user_key, user_samples, without_shared_posts
+from traitscope.spark.tables import write_once
 from traitscope.storage import Location
 from traitscope.text.dictionary import Dictionary
 from traitscope.workflows.den_stages import ship_encoder
@@ -47,10 +48,6 @@ class LabelledUsers:
     digest: str
 
 
-def digest_of(*parts: object) -> str:
-    return hashlib.sha256(repr((__version__, *parts)).encode()).hexdigest()[:16]
-
-
 def read_labelled_users(run: Run) -> LabelledUsers:
     dump = read_dump(run)
     if dump.labels is None:
@@ -65,17 +62,17 @@ def read_labelled_users(run: Run) -> LabelledUsers:
             F.max(F.struct("n_words", post_mark().alias("mark")))["mark"].alias("mark"),
             F.bit_xor(F.xxhash64("post_id", "is_english", "text")).alias("content"),
         )
-        in_order = ["platform", F.length("user_id"), "user_id"]
+        in_order = [F.col("platform"), F.length("user_id"), F.col("user_id")]
         names = [name for name in dump.labels.columns if name not in USER_KEY]
         labels = F.array(*(dump.labels[f"`{name.replace('`', '``')}`"] for name in names))
-        users = (
+        users: pd.DataFrame = (
             dump.labels.select(*USER_KEY, labels.alias("labels"))
             .join(summaries, USER_KEY, "inner")
             .orderBy(*in_order)
             .select(user_key().alias("key"), "mark", "content", "labels")
             .toPandas()
-            .set_index("key")
         )
+    users = users.set_index("key")
     values = pd.DataFrame(list(users["labels"]), users.index, names, dtype=float)
     content = hashlib.sha256(users["content"].reset_index().to_numpy().tobytes()).hexdigest()
     return LabelledUsers(dump.posts, posts, values, users["mark"], content)
@@ -100,16 +97,13 @@ def build_corpus(
         encoding = fingerprint(folder), shipped.settings.model_dump(exclude={"name", "revision"})
         table = Location.of(cache) if cache else run.output.checkpoints
         table /= f"graphs-{digest_of(users.digest, reading, encoding)}"
-        if not (table / "_done").exists():
-            graphs = graph_column(den, dictionary, shipped, embed=embed)
-            files = max(2, math.ceil(len(users.labels) / _USERS_IN_A_FILE))
-            samples = user_samples(users.posts, den.max_posts).withColumn("key", user_key())
-            built = samples.repartition(files, "key").select("key", graphs.alias("built"))
-            built.select("key", "built.*").write.parquet(table.spark_path, mode="overwrite")
-            (table / "_done").write_bytes(b"")
-    statuses = {
-        file: _statuses(file) for file in table.children() if file.name.endswith(".parquet")
-    }
+        graphs = graph_column(den, dictionary, shipped, embed=embed)
+        files = max(2, math.ceil(len(users.labels) / _USERS_IN_A_FILE))
+        samples = user_samples(users.posts, den.max_posts).withColumn("key", user_key())
+        built = samples.repartition(files, "key").select("key", graphs.alias("built"))
+        built = built.select("key", "built.*")
+        written = write_once(table, lambda: shipped.hardware.stage_with_gpus(built))
+    statuses = {file: _statuses(file) for file in written}
     status = pd.concat(statuses.values()).reindex(users.labels.index)
     status[(status == "ok") & users.labels[traits].isna().all(axis=1)] = "no_label"
     run.facts["labelled_users"] = dict(sorted(Counter(status).items()))

@@ -9,10 +9,15 @@ from traitscope.config import Settings
 @dataclass(frozen=True)
 class Request:
     command: str
-    inputs: list[str]
-    out: str
+    inputs: list[str] = field(default_factory=list)
+    out: str = ""
     settings: Settings = field(default_factory=Settings)
     model: str | None = None
     topics: str | None = None
     only: Literal["pen", "den"] | None = None
     register: str | None = None
+    incremental: bool = False
+    backfill: bool = False
+    # A registered model, for `promote` and `rollback`.
+    name: str = ""
+    version: int = 0

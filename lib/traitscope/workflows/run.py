@@ -1,6 +1,7 @@
 """What every command does around its own stages: lease, Spark, MLflow, manifest, summary."""
 
 import logging
+import math
 import platform
 import tempfile
 import time
@@ -16,13 +17,15 @@ from typing import Any
 from pyspark.sql import DataFrame, SparkSession
 
 from traitscope import __version__
+from traitscope.checkpoints import digest_of
 from traitscope.config import flatten, recorded_settings
 from traitscope.errors import TraitscopeError, without_credentials
-from traitscope.output import Output
+from traitscope.output import INCREMENTAL, Output
 from traitscope.report.summary import summary
 from traitscope.schema import Counts
 from traitscope.spark.progress import showing_progress
 from traitscope.spark.session import raised_on_executor, spark_session
+from traitscope.spark.tables import read_table, write_table
 from traitscope.storage import Location
 from traitscope.tracking.registry import ResolvedModel, resolve_model
 from traitscope.tracking.runs import Tracker
@@ -45,6 +48,10 @@ class Run:
         self.tracker = Tracker()
         # A folder on the driver's disk, gone after the run.
         self.scratch = Path(resources.enter_context(tempfile.TemporaryDirectory("-traitscope")))
+        # Of the posts that the stages work on.
+        self.fingerprint = ""
+        # About how much text the run will handle, by which Spark is set up.
+        self.input_bytes = math.inf
         self.counts = Counts(0, 0, {})
         self.models: dict[str, dict[str, Any]] = {}
         self.facts: dict[str, Any] = {}
@@ -63,7 +70,7 @@ class Run:
         with ThreadPoolExecutor(1) as background:
             params = dict(flatten(recorded_settings(settings)))
             background.submit(self.tracker.start, command, settings.tracking, params)
-            session = spark_session(settings.spark, self.scratch / "spark.log")
+            session = spark_session(settings.spark, self.scratch / "spark.log", self.input_bytes)
             spark = self._resources.enter_context(session)
         if self.request.register:
             self.tracker.require_store()
@@ -80,11 +87,23 @@ class Run:
             yield
         self._seconds[name] = self._seconds.get(name, 0) + time.monotonic() - started
 
+    def checkpoint(self, stage: str, *depends_on: object) -> Location:
+        """The folder for `checkpoints.once`. What the stage did for other input is removed."""
+        folder = self.output.checkpoints / f"{stage}-{digest_of(self.fingerprint, *depends_on)}"
+        for other in self.output.checkpoints.children():
+            if other != folder and other.name.rpartition("-")[0] == stage:
+                other.delete()
+        return folder
+
     def write_table(self, name: str, rows: DataFrame) -> DataFrame:
         """Write a table of the output, and return its rows as they are read back."""
-        table = self.output.table(name)
-        rows.write.parquet(table.spark_path)
-        return self.spark.read.schema(rows.schema).parquet(table.spark_glob)
+        files = write_table(rows, self.output.work / name)
+        self.output.add_table(name, files)
+        return read_table(self.spark, files, rows.schema)
+
+    @property
+    def versions(self) -> dict[str, str]:
+        return {kind: self.models[kind]["version"] for kind in sorted(self.models, reverse=True)}
 
     def use_model(self, kind: str, reference: str) -> ResolvedModel:
         """Resolve a reference to one version, and record that in the manifest."""
@@ -122,13 +141,13 @@ class Run:
             "environment": {
                 "machine": platform.machine(),
                 "spark": self.spark.version,
-                "master": without_credentials(self.spark.sparkContext.master),
+                "master": without_credentials(str(self.spark.sparkContext.master)),
             },
             "mlflow": {"run_id": self.tracker.run_id, "unlogged": self.tracker.unlogged},
         }
 
-    def _commit(self) -> None:
-        self.tracker.log_params({f"{k}.version": v["version"] for k, v in self.models.items()})
+    def _commit(self, *, is_kept: bool) -> None:
+        self.tracker.log_params({f"{kind}.version": v for kind, v in self.versions.items()})
         self.tracker.log_metrics(
             {
                 "counts.read": self.counts.read,
@@ -140,21 +159,25 @@ class Run:
         )
         manifest = self.manifest()
         self.output.commit(manifest)
-        print(summary(manifest, self.output.folder))
+        print(summary(manifest, self.output.folder if is_kept else None))
         if self.request.register and not any("registered" in m for m in self.models.values()):
             raise TraitscopeError(f"The model is in {self.output.folder}, but is not registered.")
 
 
 @contextmanager
-def running(request: Request) -> Iterator[Run]:
-    """Commit the run's output if the block succeeds, and leave the last good one if not."""
+def running(request: Request, *, is_kept: bool = True) -> Iterator[Run]:
+    """Commit the run's output if the block succeeds, and leave the last good one if not.
+
+    The summary names the output unless it is a temporary one, which `is_kept` denies.
+    """
     folder = Location.of(request.out)
     _refuse_input_in_output(request.inputs, folder)
-    with Output(folder, request.command) as output, ExitStack() as resources:
+    command = INCREMENTAL if request.incremental else request.command
+    with Output(folder, command) as output, ExitStack() as resources:
         run = Run(request, output, resources)
         try:
             yield run
-            run._commit()
+            run._commit(is_kept=is_kept)
         except BaseException as error:
             run.tracker.end(succeeded=False)
             if ours := raised_on_executor(error):

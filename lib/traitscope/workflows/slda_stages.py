@@ -1,9 +1,12 @@
 """The stages of SLDA that `score` and `fit-topics` share."""
 
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 from pyspark.sql import DataFrame
 
+from traitscope.checkpoints import once
 from traitscope.encoder.files import fetch_encoder
 from traitscope.encoder.settings import EncoderSettings
 from traitscope.report.fit_notes import fit_notes
@@ -11,28 +14,35 @@ from traitscope.report.slda_card import slda_card
 from traitscope.slda.design import Designer
 from traitscope.slda.fit import fit
 from traitscope.slda.model import SldaModel
+from traitscope.slda.seeds import read_seeds
 from traitscope.spark.den_udfs import ShippedEncoder
 from traitscope.spark.slda_fit import design_topics, write_shards
 from traitscope.spark.slda_refine import with_refiner
-from traitscope.spark.slda_scores import estimate_norms, score_posts
+from traitscope.spark.slda_scores import estimate_norms, score_posts, scored_schema
+from traitscope.spark.tables import read_table, write_once
+from traitscope.storage import Location
 from traitscope.workflows.den_stages import ship_encoder
 from traitscope.workflows.run import Run
 
 
-def prepare_topics(run: Run) -> SldaModel | Designer:
-    """The model that `--topics` names, or else what fits one. Both can fail before Spark starts."""
-    if not run.request.topics:
+class Labelled(NamedTuple):
+    model: SldaModel
+    files: list[Location]
+    posts: DataFrame
+
+
+def prepare_topics(run: Run, reference: str | None) -> SldaModel | Designer:
+    """The model of that reference, or else what fits one. Both can fail before Spark starts."""
+    if not reference:
         return Designer(run.settings.slda)
-    resolved = run.use_model("slda", run.request.topics)
+    resolved = run.use_model("slda", reference)
     # The output holds its own copy, so that it may replace the folder that the model came from.
     run.models["slda"]["folder"] = run.output.add_model("slda", resolved.folder)
     return SldaModel.load(resolved.folder)
 
 
-def label_posts(
-    run: Run, topics: SldaModel | Designer, posts: DataFrame
-) -> tuple[SldaModel, DataFrame]:
-    """Write the posts table with its shares, after fitting and publishing a model if need be."""
+def label_posts(run: Run, topics: SldaModel | Designer, posts: DataFrame) -> Labelled:
+    """The posts with their shares, after fitting and publishing a model if need be."""
     model = topics if isinstance(topics, SldaModel) else _fit(run, topics, posts)
     encoder = None
     if model.refiner:
@@ -42,15 +52,22 @@ def label_posts(
             encoder = _ship(run, run.settings.encoder.model_copy(update={"pooling": "mean"}))
             model = with_refiner(posts, model, encoder)
     with run.stage("label", "Labelling posts"):
-        scored = score_posts(posts, model, keep_text=run.settings.output.text, encoder=encoder)
-        scored = run.write_table("posts", scored)
+        keep_text = run.settings.output.text
+        scores = partial(score_posts, posts, model, keep_text=keep_text, encoder=encoder)
+        depends_on = run.versions.get("slda") or _design_of(run), encoder and encoder.settings
+        files = write_once(run.checkpoint("label", *depends_on, keep_text), scores)
+        scored = read_table(run.spark, files, scored_schema(posts, model, keep_text=keep_text))
         if model is not topics:
             model = replace(model, norms=estimate_norms(scored, model.share_columns))
             saved = run.scratch / "slda"
             model.save(saved)
             (saved / "README.md").write_text(slda_card(model), encoding="utf-8")
             run.publish_model("slda", saved)
-    return model, scored
+    return Labelled(model, files, scored)
+
+
+def _design_of(run: Run) -> object:
+    return run.settings.slda, read_seeds(run.settings.slda.seeds)
 
 
 def _ship(run: Run, settings: EncoderSettings) -> ShippedEncoder:
@@ -60,12 +77,24 @@ def _ship(run: Run, settings: EncoderSettings) -> ShippedEncoder:
 
 
 def _fit(run: Run, designer: Designer, posts: DataFrame) -> SldaModel:
-    settings = designer.settings
-    with run.stage("clean", "Cleaning posts"):
-        design = design_topics(posts, designer)
-        shards = write_shards(posts, design, settings.shards, run.output.work / "shards")
-    with run.stage("fit", "Fitting topics"):
-        model = fit(design, shards, settings, run.output.checkpoints)
+    settings, saved = designer.settings, run.scratch / "fitted"
+    # A model fresh from its fit still knows the corpus's rare words, and so labels it faster.
+    fresh: list[SldaModel] = []
+
+    def fit_and_save(folder: Location) -> None:
+        with run.stage("clean", "Cleaning posts"):
+            design = design_topics(posts, designer)
+            shards = write_shards(posts, design, settings.shards, run.output.work / "shards")
+        with run.stage("fit", "Fitting topics"):
+            fresh.append(fit(design, shards, settings, run.output.checkpoints))
+        fresh[0].save(saved)
+        Location.of(saved).copy_to(folder / "model")
+
+    checkpoint = run.checkpoint("fit", _design_of(run))
+    once(checkpoint, fit_and_save)
+    if not fresh:
+        (checkpoint / "model").copy_to(Location.of(saved))
+    model = fresh[0] if fresh else SldaModel.load(saved)
     # The topics' words stay in the model, since they come from the posts.
     run.facts["fit"] = {name: value for name, value in model.fit.items() if name != "topics"}
     run.notes.extend(fit_notes(model.fit, has_own_seeds=bool(settings.seeds)))

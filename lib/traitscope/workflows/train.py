@@ -6,6 +6,7 @@ from traitscope.den.card import CARD, METRIC_TITLES, model_card
 from traitscope.den.description import DenDescription
 from traitscope.den.training import held_out_figures
 from traitscope.encoder.files import fetch_encoder
+from traitscope.spark.drift import english_share
 from traitscope.workflows.labelled_users import read_labelled_users
 from traitscope.workflows.request import Request
 from traitscope.workflows.run import Run, running
@@ -15,12 +16,15 @@ from traitscope.workflows.training_stages import fit, read_recipe, training_corp
 def run(request: Request) -> None:
     with running(request) as job:
         recipe = read_recipe(job)
-        corpus = training_corpus(job, read_labelled_users(job), recipe)
+        users = read_labelled_users(job)
+        corpus = training_corpus(job, users, recipe)
         settings = recipe.train
         split = corpus.split(settings.validation_share, settings.test_share, settings.seed)
         model = fit(job, recipe, corpus, split, f"Training on {len(split.train):,} users")
         description = model.description = _portable(model.description)
         with job.stage("test", "Scoring the test users"):
+            if description.domain:
+                description.domain.english_share = english_share(users.posts) or 0
             description.record["test"] = held_out_figures(model, corpus, split.test)
         with job.stage("save", "Saving the model"):
             saved, card = job.scratch / "den", model_card(description)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 import torch
 
+from traitscope.checkpoints import digest_of
 from traitscope.den.corpus import Corpus, Split
 from traitscope.den.epochs import run_epochs
 from traitscope.den.model import DenModel
@@ -17,7 +18,7 @@ from traitscope.errors import TraitscopeError
 from traitscope.spark.den_training import run_epochs_distributed
 from traitscope.text.dictionary import open_dictionary
 from traitscope.text.liwc import read_liwc
-from traitscope.workflows.labelled_users import FEWEST_USERS, LabelledUsers, build_corpus, digest_of
+from traitscope.workflows.labelled_users import FEWEST_USERS, LabelledUsers, build_corpus
 from traitscope.workflows.run import Run
 
 
@@ -63,7 +64,7 @@ def fit(run: Run, recipe: Recipe, corpus: Corpus, split: Split, doing: str) -> D
         recipe = replace(recipe, encoder=Encoder(recipe.encoder_settings, driver_device()))
     arrays = [array.tobytes() for array in (corpus.labels, recipe.word_vectors, *split)]
     settings = recipe.den, recipe.train.model_dump(exclude={"about", "reader", "processes"})
-    name = digest_of(corpus.files[0].parent.name, corpus.traits, settings, arrays)
+    name = digest_of(corpus.files[0].parent.parent.name, corpus.traits, settings, arrays)
     descend = run_epochs
     if recipe.train.processes > 1:
         descend = partial(run_epochs_distributed, run.spark, run.output.work / name)

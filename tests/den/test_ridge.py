@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 
-from traitscope.den import linear
+from traitscope.den import ridge
 from traitscope.den.features import Profile
 
 USERS, WORDS = 60, 30
@@ -21,14 +21,14 @@ def problem():
 
 
 def fitted(profiles, targets):
-    branch, own_share = linear.fit_linear_branch(enumerate(profiles), USERS, targets, WORDS)
+    branch, own_share = ridge.fit_ridge(enumerate(profiles), USERS, targets, WORDS)
     return np.vstack(list(map(branch, profiles))), own_share
 
 
 @pytest.fixture
 def one_choice(monkeypatch):
-    monkeypatch.setattr(linear, "_PENALTIES", np.array([2.0]))
-    monkeypatch.setattr(linear, "_MIXTURES", np.array([[1.0, 1, 1, 1]]))
+    monkeypatch.setattr(ridge, "_PENALTIES", np.array([2.0]))
+    monkeypatch.setattr(ridge, "_MIXTURES", np.array([[1.0, 1, 1, 1]]))
 
 
 def test_it_is_ridge_regression_on_the_users_with_a_label(problem, one_choice):
@@ -42,7 +42,7 @@ def test_it_is_ridge_regression_on_the_users_with_a_label(problem, one_choice):
 def test_an_output_less_its_own_share_does_not_depend_on_the_users_label(
     problem, one_choice, monkeypatch, block
 ):
-    monkeypatch.setattr(linear, "BLOCK_USERS", block)
+    monkeypatch.setattr(ridge, "BLOCK_USERS", block)
     _, profiles, targets = problem
     outputs, own_share = fitted(profiles, targets)
     targets[33] += 100
@@ -54,5 +54,5 @@ def test_an_output_less_its_own_share_does_not_depend_on_the_users_label(
 def test_blocks_come_close_to_one_fit(problem, monkeypatch):
     _, profiles, targets = problem
     whole = fitted(profiles, targets)[0]
-    monkeypatch.setattr(linear, "BLOCK_USERS", 30)
+    monkeypatch.setattr(ridge, "BLOCK_USERS", 30)
     assert np.corrcoef(fitted(profiles, targets)[0][:, 0], whole[:, 0])[0, 1] > 0.95

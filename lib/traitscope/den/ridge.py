@@ -1,4 +1,4 @@
-"""The linear branch: ridge regression on a user's words, category rates and mean post."""
+"""Ridge regression on a user's words, category rates and mean post."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -20,30 +20,22 @@ _CONSTANT = 10.0
 
 
 @dataclass(frozen=True)
-class LinearBranch:
-    """Each table has a column for each trait."""
+class Ridge:
+    """Each table has a column for each target."""
 
     word_weights: np.ndarray
     dense_weights: np.ndarray
     bias: np.ndarray
 
     def __call__(self, profile: Profile) -> np.ndarray:
-        """Views x traits."""
+        """Views x targets."""
         words = profile.words @ self.word_weights[profile.word_columns]
         return words + np.hstack(profile.dense) @ self.dense_weights + self.bias
 
-    def rescaled(self, slope: np.ndarray, intercept: np.ndarray) -> "LinearBranch":
-        tables = (
-            self.word_weights * slope,
-            self.dense_weights * slope,
-            self.bias * slope + intercept,
-        )
-        return LinearBranch(*(table.astype(np.float32) for table in tables))
 
-
-def fit_linear_branch(
+def fit_ridge(
     users: Iterable[tuple[int, Profile]], count: int, targets: np.ndarray, vocabulary: int
-) -> tuple[LinearBranch, np.ndarray]:
+) -> tuple[Ridge, np.ndarray]:
     """Fit `count` users, given with their rows of `targets`, which are NaN where unknown.
 
     Also returns how much each user's own label adds to their output. Without it, the output is
@@ -61,7 +53,7 @@ def fit_linear_branch(
         own_share[list(rows)] = own * weights
         labelled += weights
     labelled = labelled.clip(min=1)
-    return LinearBranch(*(total / labelled for total in totals)), own_share / labelled
+    return Ridge(*((total / labelled).astype(np.float32) for total in totals)), own_share / labelled
 
 
 def _fit_block(

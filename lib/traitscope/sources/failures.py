@@ -1,0 +1,34 @@
+"""Files that cannot be read, where one of them must not hold up the others."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from traitscope.errors import TraitscopeError
+from traitscope.storage import Location
+
+
+class Failures:
+    """Unless it `is_lenient`, the first failure is raised. Files are known by their paths."""
+
+    def __init__(self, *, is_lenient: bool = False) -> None:
+        self.is_lenient = is_lenient
+        self.broken: dict[str, str] = {}
+        # Files that are still being written.
+        self.waiting: set[str] = set()
+
+    def __contains__(self, file: Location) -> bool:
+        return str(file) in self.broken or str(file) in self.waiting
+
+    @contextmanager
+    def of(self, file: Location) -> Iterator[None]:
+        try:
+            yield
+        except TraitscopeError as error:
+            if not self.is_lenient:
+                raise
+            self.broken.setdefault(str(file), str(error))
+
+    def wait_for(self, file: Location) -> None:
+        """Whatever seems broken in it may just not be written yet."""
+        self.waiting.add(str(file))
+        self.broken.pop(str(file), None)

@@ -1,0 +1,71 @@
+"""Which dumps of an inbox are new, and which of those are ready to be read."""
+
+import re
+import time
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+import psutil
+
+from traitscope.sources.discovery import find_files
+from traitscope.sources.failures import Failures
+from traitscope.sources.files import InputFile
+from traitscope.sources.plan import Plan, plan_files
+from traitscope.sources.settings import InputSettings
+from traitscope.storage import Location
+
+# What browsers, torrent clients, Hadoop and careful scripts call a file until it is whole.
+_DRAFT = re.compile(r"(?i).*\.(?:te?mp|part|partial|filepart|crdownload|inprogress|!qb|_copying_)")
+
+
+@dataclass(frozen=True)
+class Inbox:
+    """A dump is a file. `stamps` has each one's, by its path."""
+
+    files: dict[InputFile, bool]
+    stamps: dict[str, str]
+    failures: Failures
+    settings: InputSettings
+
+    @classmethod
+    def at(cls, inputs: list[str], settings: InputSettings) -> "Inbox":
+        failures = Failures(is_lenient=True)
+        files = find_files(inputs, failures)
+        places = {file.location for file in files}
+        return cls(files, {str(place): place.stamp() for place in places}, failures, settings)
+
+    def other_than(self, known: Mapping[str, str]) -> set[str]:
+        return {path for path, stamp in self.stamps.items() if known.get(path) != stamp}
+
+    def plan(self, paths: Collection[str]) -> Plan:
+        """For those of these dumps that are whole and can be read; `failures` gets the others."""
+        files = {file: named for file, named in self.files.items() if str(file.location) in paths}
+        for place in self._being_written({file.location for file in files}):
+            self.failures.wait_for(place)
+        return plan_files(files, self.settings, self.failures)
+
+    def _being_written(self, places: set[Location]) -> set[Location]:
+        drafts = {place for place in places if _DRAFT.fullmatch(place.name)}
+        # An object store shows a file only once it is whole.
+        watched = [place for place in places - drafts if not place.is_on_object_store]
+        if not watched:
+            return drafts
+        last_change = max(place.info().mtime_ns or 0 for place in watched) / 1e9
+        settling = self.settings.settle_seconds
+        time.sleep(min(max(last_change + settling - time.time(), 0), settling))
+        held_open = _open_for_writing()
+        return drafts | {
+            place
+            for place in watched
+            if place.stamp() != self.stamps[str(place)] or place.real().address in held_open
+        }
+
+
+def _open_for_writing() -> set[str]:
+    """By this machine's processes, as far as the system tells."""
+    return {
+        file.path
+        for process in psutil.process_iter(["open_files"])
+        for file in process.info["open_files"] or []
+        if getattr(file, "mode", "r") != "r"
+    }

@@ -1,0 +1,53 @@
+"""Compares a dump with the data that a DEN model was trained on."""
+
+from typing import Any
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from traitscope.den.description import DenDescription
+from traitscope.den.domain import USUAL_RANGE
+
+# A tenth of the training users lie outside their own usual range.
+_MOST_OUTSIDE = 0.5
+_FEWEST_USERS = 10
+_MOST_ENGLISH_LOST = 0.25
+
+
+def english_share(posts: DataFrame) -> float | None:
+    return posts.agg(F.avg(F.col("is_english").cast("double"))).collect()[0][0]
+
+
+def drift(posts: DataFrame, scored: DataFrame, model: DenDescription) -> dict[str, dict[str, Any]]:
+    """For each measure: its value in the `dump` and in `training`, and whether it `has_drifted`.
+
+    Values are users' medians, and `outside` is their share beyond the training users' range.
+    """
+    if not model.domain:
+        return {}
+    found: dict[str, dict[str, Any]] = {}
+    if (english := english_share(posts)) is not None:
+        usual = model.domain.english_share
+        has_drifted = english < usual - _MOST_ENGLISH_LOST
+        found["english_share"] = {"dump": english, "training": usual, "has_drifted": has_drifted}
+    ranges = model.domain.ranges | {f"{n}_percentile": USUAL_RANGE for n in model.trait_names}
+    (row,) = scored.agg(*(_summary(name, *range_) for name, range_ in ranges.items())).collect()
+    for (name, (low, median, high)), summary in zip(ranges.items(), row, strict=True):
+        if summary.users >= _FEWEST_USERS:
+            found[name] = {
+                "dump": summary.median,
+                "training": median,
+                "range": [low, high],
+                "outside": summary.outside,
+                "has_drifted": summary.outside > _MOST_OUTSIDE,
+            }
+    return found
+
+
+def _summary(name: str, low: float, _: float, high: float) -> Column:
+    value = F.col(f"`{name}`")
+    return F.struct(
+        F.count(value).alias("users"),
+        F.percentile_approx(value, 0.5).alias("median"),
+        F.avg((~value.between(low, high)).cast("double")).alias("outside"),
+    )

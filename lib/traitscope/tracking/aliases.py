@@ -1,0 +1,52 @@
+"""The champion of a registered model, and the way back to the one before it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
+
+from traitscope.errors import TraitscopeError, brief
+from traitscope.tracking.store import connect
+
+CHAMPION = "champion"
+_REPLACED = "traitscope.replaced"
+
+
+def champion_of(name: str) -> int | None:
+    with _registry(name) as client:
+        version = client.get_registered_model(name).aliases.get(CHAMPION)
+    return int(version) if version else None
+
+
+def crown(name: str, version: int, in_place_of: int | None) -> None:
+    if champion_of(name) != in_place_of:
+        raise TraitscopeError(f"The champion of {name} changed during the comparison. Try again.")
+    with _registry(name) as client:
+        client.set_model_version_tag(name, str(version), _REPLACED, in_place_of or "none")
+        client.set_registered_model_alias(name, CHAMPION, str(version))
+
+
+def roll_back(name: str) -> int:
+    """Give the alias back to the version that the champion took it from, and return that."""
+    if (champion := champion_of(name)) is None:
+        raise TraitscopeError(f"{name} has no champion.")
+    with _registry(name) as client:
+        replaced = str(client.get_model_version(name, str(champion)).tags.get(_REPLACED))
+        if not replaced.isdigit():
+            raise TraitscopeError(
+                f"`promote` put version {champion} of {name} in no other's place."
+            )
+        client.set_registered_model_alias(name, CHAMPION, replaced)
+    return int(replaced)
+
+
+@contextmanager
+def _registry(name: str) -> Iterator[MlflowClient]:
+    try:
+        yield connect()
+    except MlflowException as error:
+        raise TraitscopeError(
+            f"Cannot use the registered model {name}: {brief(error)}\n"
+            "MLFLOW_TRACKING_URI says which store is asked."
+        ) from None

@@ -1,0 +1,46 @@
+"""A trained DEN model before labelled users, as `evaluate` and `promote` need it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from traitscope.den.corpus import Corpus, is_class
+from traitscope.den.model import DenModel
+from traitscope.errors import TraitscopeError
+from traitscope.spark.samples import users_with_marks
+from traitscope.workflows.den_stages import Den
+from traitscope.workflows.labelled_users import LabelledUsers, build_corpus
+from traitscope.workflows.run import Run
+from traitscope.workflows.training_stages import driver_device
+
+
+@dataclass(frozen=True)
+class Candidate:
+    model: DenModel
+    # The users as this model reads them.
+    corpus: Corpus
+    # For each of them, whether the model was trained on them.
+    is_seen: np.ndarray
+
+
+def prepare_candidate(job: Run, den: Den, users: LabelledUsers) -> Candidate:
+    description = den.description
+    model = DenModel.load(den.folder, driver_device(), description)
+    if not set(model.traits) & set(users.labels.dropna(axis=1, how="all")):
+        raise TraitscopeError(
+            f"The model predicts {', '.join(model.traits)}, and the input has none of those labels."
+        )
+    users = replace(users, labels=users.labels.reindex(columns=model.traits))
+    is_binary = is_class(model.traits, users.labels.to_numpy())
+    for trait, has_classes in zip(description.traits, is_binary, strict=True):
+        if trait.kind == "class" and not has_classes:
+            raise TraitscopeError(
+                f"The model's {trait.name} is a class; the labels are not 0 or 1."
+            )
+    folder = str(description.encoder_folder(den.folder))
+    encoder = description.encoder.model_copy(update={"name": folder})
+    corpus = build_corpus(
+        job, users, model.traits, description.den, model.dictionary, encoder, embed=True
+    )
+    is_seen = np.isin(corpus.keys, users_with_marks(users.all_posts, model.marks))
+    return Candidate(model, corpus, is_seen)
