@@ -22,10 +22,10 @@ demo: install
 test: install
 	$(BIN)/pytest
 
-test-cluster: install build/environment.tar
+test-cluster: install build/environment.tar.gz
 	$(BIN)/python tests/cluster/without_network.py $(BIN)/pytest tests/cluster/test_*.py
 
-build/environment.tar: $(shell find lib conf -type f -not -name '*.pyc') constraints.txt
+build/environment.tar.gz: $(shell find lib conf -type f -not -name '*.pyc') constraints.txt
 	PYTHON=$(PYTHON) deploy/pack-environment $@
 
 check-deploy:

@@ -20,7 +20,7 @@ with DAG(
         conn_id="spark_default",
         application=f"{HOME}/jobs/score.py",
         properties_file=f"{HOME}/conf/spark/standalone.conf",
-        archives=f"{HOME}/environment.tar#environment",
+        archives=f"{HOME}/environment.tar.gz#environment",
         application_args=[
             "{{ var.value.traitscope_inbox }}",
             "--out={{ var.value.traitscope_out }}",

@@ -18,7 +18,7 @@ from huggingface_hub.constants import HF_HOME
 from conftest import ROOT
 from servers import free_port, kill, serving, wait_for
 
-ARCHIVE = ROOT / "build" / "environment.tar"
+ARCHIVE = ROOT / "build" / "environment.tar.gz"
 BIN, SPARK = Path(sys.executable).parent, Path(pyspark.__file__).parent
 # Each worker's made-up GPU.
 GPUS = ("3", "5")
