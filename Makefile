@@ -3,7 +3,7 @@ JAVA := $(if $(JAVA_HOME),"$(JAVA_HOME)/bin/java",java)
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test test-cluster lint check-deploy
+.PHONY: install demo test test-cluster lint check-deploy bench
 
 install: $(INSTALLED)
 
@@ -27,6 +27,13 @@ test-cluster: install build/environment.tar.gz
 
 build/environment.tar.gz: $(shell find lib conf -type f -not -name '*.pyc') constraints.txt
 	PYTHON=$(PYTHON) deploy/pack-environment $@
+
+bench: install
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
+	for name in gibbs pen encoder den_speed small_jobs growth; do \
+		$(BIN)/python benchmarks/$$name.py || exit 1; \
+	done
+	$(BIN)/python benchmarks/ingest.py build/bench
 
 check-deploy:
 	PYTHON=$(PYTHON) deploy/check

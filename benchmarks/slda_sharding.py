@@ -40,7 +40,8 @@ def measure(
 ) -> pd.DataFrame:
     is_held_out = F.pmod(F.xxhash64("post_id"), F.lit(10)) == 0
     training = posts.where(~is_held_out)
-    design = design_topics(training, Designer(base))
+    (work / "words").delete()
+    design = design_topics(training, Designer(base), work / "words")
     texts = [row.text for row in posts.where(is_held_out & F.col("is_english")).collect()]
     held_out = design.vocabulary.encode(pa.array(texts))
     rows = []

@@ -61,6 +61,13 @@ class Output:
             if not self._was_there:
                 _delete_if_empty(self.folder)
 
+    def finish_tidying(self) -> None:
+        """For a run with nothing to write: the last one may have been killed after its commit."""
+        if self.work.parent.files_below():
+            # A run that holds the lease tidies up itself.
+            with contextlib.suppress(TraitscopeError), self:
+                self.checkpoints.delete()
+
     def add_table(self, name: str, files: Iterable[Location]) -> None:
         """The commit moves these Parquet files, which lie in the work folders, into `name/`."""
         self._tables.setdefault(name, []).extend(files)

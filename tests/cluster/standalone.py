@@ -22,6 +22,15 @@ ARCHIVE = ROOT / "build" / "environment.tar.gz"
 BIN, SPARK = Path(sys.executable).parent, Path(pyspark.__file__).parent
 # Each worker's made-up GPU.
 GPUS = ("3", "5")
+_QUICK_JAVA = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1"
+# Five JVMs share the machine.
+_LIGHT = [
+    f"spark.driver.extraJavaOptions={_QUICK_JAVA}",
+    f"spark.executor.extraJavaOptions={_QUICK_JAVA}",
+    "spark.sql.codegen.wholeStage=false",
+    "spark.sql.shuffle.partitions=4",
+    "spark.ui.enabled=false",
+]
 _logs = count()
 
 
@@ -61,7 +70,7 @@ class Cluster:
     def start(self, job, *arguments, conf=(), is_archived=False):
         """Most jobs find the environment unpacked, which saves each of them half a minute."""
         settings = ["spark.executor.cores=1", "spark.executor.memory=1g", "spark.driver.memory=1g"]
-        settings += ["spark.ui.enabled=false", "spark.sql.shuffle.partitions=4", *conf]
+        settings += [*_LIGHT, "spark.cores.max=2", *conf]
         if not is_archived:
             settings.append(f"spark.pyspark.python={self.folder}/environment/bin/python")
         command = [
@@ -104,7 +113,10 @@ def standalone(folder):
     port, page = free_port(), free_port()
     master = [SPARK / "bin" / "spark-class", "org.apache.spark.deploy.master.Master"]
     master += ["--host", "127.0.0.1", "--port", port, "--webui-port", page]
-    url, variables = f"spark://127.0.0.1:{port}", {"SPARK_HOME": str(SPARK)}
+    url, variables = (
+        f"spark://127.0.0.1:{port}",
+        {"SPARK_HOME": str(SPARK), "SPARK_DAEMON_JAVA_OPTS": _QUICK_JAVA},
+    )
 
     def both_have_joined():
         with urllib.request.urlopen(f"http://127.0.0.1:{page}/json/") as answer:
@@ -137,6 +149,7 @@ def _worker(url, folder, gpu):
         "PATH": os.defpath,
         "HOME": str(folder / "home"),
         "SPARK_HOME": str(folder / "spark"),
+        "SPARK_DAEMON_JAVA_OPTS": _QUICK_JAVA,
         "SPARK_LOCAL_IP": "127.0.0.1",
         "SPARK_WORKER_OPTS": "-Dspark.worker.resource.gpu.amount=1 "
         f"-Dspark.worker.resource.gpu.discoveryScript={discovery}",

@@ -15,6 +15,15 @@ def out(name):
     return "--out", f"s3a://bucket/out/{name}"
 
 
+def test_a_request_that_can_never_be_met_fails_with_its_cause(cluster, bucket):
+    for conf, cause in [
+        (["spark.executor.resource.gpu.amount=2"], "2 GPUs, which no worker has"),
+        ([EXECUTOR_GPU, "spark.task.resource.gpu.amount=2"], "no task could ever start"),
+    ]:
+        assert cause in cluster.run("ingest", DUMP, *out("never"), conf=conf, status=1)
+    assert not bucket.files("out/never")
+
+
 def test_a_packed_environment_scores_an_inbox_with_the_starter_model(cluster, bucket, traitscope):
     bucket.put("inbox/demo.jsonl", DEMO.read_bytes())
     cluster.run("score", "s3a://bucket/inbox", "--incremental", *out("packed"), is_archived=True)
@@ -92,15 +101,9 @@ for share in (0.5, 1):
 
 def test_tasks_take_their_own_gpu_and_share_it_by_their_fraction(cluster):
     (cluster.driver / "sharing.py").write_text(SHARING)
-    said = cluster.run(cluster.driver / "sharing.py", conf=[EXECUTOR_GPU, "spark.executor.cores=2"])
+    said = cluster.run(
+        cluster.driver / "sharing.py",
+        conf=[EXECUTOR_GPU, "spark.executor.cores=2", "spark.cores.max=4"],
+    )
     assert "share 0.5 on 3 5 at once 2" in said
     assert "share 1 on 3 5 at once 1" in said
-
-
-def test_a_request_that_can_never_be_met_fails_with_its_cause(cluster, bucket):
-    for conf, cause in [
-        (["spark.executor.resource.gpu.amount=2"], "2 GPUs, which no worker has"),
-        ([EXECUTOR_GPU, "spark.task.resource.gpu.amount=2"], "no task could ever start"),
-    ]:
-        assert cause in cluster.run("ingest", DUMP, *out("never"), conf=conf, status=1)
-    assert not bucket.files("out/never")

@@ -1,15 +1,18 @@
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from torch.nn.functional import scaled_dot_product_attention
 from transformers import AutoModel, AutoTokenizer, DistilBertConfig, DistilBertModel
 
 from den.made_up import TINY_BERT, labelled_posts
 from traitscope.encoder.files import fetch_encoder
+from traitscope.encoder.linear import has_onednn
 from traitscope.encoder.model import Encoder
 from traitscope.encoder.settings import EncoderSettings
 from traitscope.encoder.tokens import PostTokenizer
@@ -88,3 +91,54 @@ def test_a_wrong_encoder_is_explained(tmp_path):
         fetch_encoder(str(tmp_path))
     with pytest.raises(TraitscopeError, match="no folder"):
         fetch_encoder(str(tmp_path / "missing"))
+
+
+@pytest.mark.parametrize(("precision", "error"), [("bf16", 0.02), ("int8", 0.08)])
+def test_a_faster_precision_is_close_and_ignores_the_batch(recipe, precision, error):
+    if precision == "int8" and not has_onednn("cpu"):
+        pytest.skip("int8 is for x86 processors")
+    texts = [f"post {'about the very long garden ' * (n % 7)}{n}" for n in range(60)]
+    encoder = Encoder(recipe.encoder_settings.model_copy(update={"precision": precision}))
+    exact, fast = recipe.encoder.embed(texts), encoder.embed(texts)
+    assert 0 < np.linalg.norm(fast - exact) < error * np.linalg.norm(exact)
+    assert np.abs(encoder.embed(texts[5:6]) - fast[5]).max() < np.abs(fast - exact).max() / 4
+
+
+def test_prepared_weights_follow_the_encoders_own(recipe):
+    encoder = Encoder(recipe.encoder_settings)
+    before = encoder.embed(["a post"])
+    changed = {n: w * (0.5 if "dense" in n else 1) for n, w in encoder.state_dict().items()}
+    encoder.load_state_dict(changed)
+    after = encoder.embed(["a post"])
+    with_gradients = encoder(encoder.tokenizer.ids(["a post"])).detach()
+    assert np.abs(after - before).max() > 0.01
+    np.testing.assert_allclose(after, with_gradients, atol=1e-4)
+
+
+def test_the_gpus_one_call_for_attention_gets_each_posts_tokens(recipe, monkeypatch):
+    def flash(query, key, value, starts, key_starts, longest, longest_key):
+        assert starts.dtype == torch.int32 and longest == longest_key == starts.diff().max()
+        posts = (
+            part.transpose(0, 1).split(starts.diff().tolist(), 1) for part in (query, key, value)
+        )
+        return torch.cat(list(map(scaled_dot_product_attention, *posts)), 1).transpose(0, 1)
+
+    texts = ["one", "a longer post than that", "two", "and a third"]
+    expected = recipe.encoder.embed(texts)
+    monkeypatch.setattr("traitscope.encoder.attention._varlen", lambda *_: flash)
+    np.testing.assert_allclose(recipe.encoder.embed(texts), expected, atol=1e-5)
+
+
+def test_for_a_gpu_the_next_group_is_prepared_meanwhile(recipe, monkeypatch):
+    second_is_ready = threading.Event()
+
+    def groups():
+        yield ["first"]
+        second_is_ready.set()
+        yield ["second"]
+
+    monkeypatch.setattr(recipe.encoder, "device", torch.device("cuda"))
+    coming = recipe.encoder.ahead(groups())
+    assert next(coming) == ["first"]
+    assert second_is_ready.wait(10)
+    assert list(coming) == [["second"]]

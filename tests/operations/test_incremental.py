@@ -2,10 +2,12 @@
 
 import gzip
 import hashlib
+import io
 import json
 import shutil
 import subprocess
 import sys
+import zipfile
 
 import pytest
 
@@ -92,6 +94,27 @@ def test_a_changed_dump_is_scored_again_and_a_copy_elsewhere_returns(nightly):
     assert nightly.run() == 0
     nightly.assert_equals_one_run(nightly.inbox)
     assert USERS[1] not in set(nightly.table("users").user_id)
+
+
+def test_a_zip_repeats_nothing_and_an_emptied_dump_withdraws_its_posts(nightly):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for name, records in {"a.jsonl": SECOND[:9], "b.jsonl": SECOND[5:]}.items():
+            archive.writestr(name, "\n".join(map(json.dumps, records)))
+    deliver(nightly.inbox / "2.zip", content.getvalue())
+    deliver(nightly.inbox / "1.jsonl", b"")
+    assert nightly.run() == 0
+    assert sorted(nightly.table("posts").post_id) == [record["id"] for record in SECOND]
+
+
+def test_a_night_with_nothing_new_tidies_after_a_killed_commit(nightly):
+    dead = nightly.folder / "users" / "dead.parquet"
+    shutil.copy(next(dead.parent.iterdir()), dead)
+    journal = nightly.folder / "_traitscope" / "runs" / nightly.manifest["run_id"] / "journal.json"
+    journal.parent.mkdir(parents=True)
+    journal.write_text('["users/dead.parquet"]')
+    assert nightly.run() == 0
+    assert not dead.exists() and not (nightly.folder / "_traitscope").exists()
 
 
 def test_broken_and_unfinished_dumps_do_not_hold_up_the_others(nightly, capsys):

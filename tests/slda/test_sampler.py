@@ -135,3 +135,14 @@ def test_a_shard_samples_against_the_counts_of_a_billion_other_tokens():
         weights / weights.sum(), abs=0.03
     )
     assert change.sum() == 0
+
+
+def test_many_topics_are_drawn_by_their_chances_and_the_padding_never():
+    topics, rng = 21, np.random.default_rng(0)
+    priors = sampler.Priors(rng.random(topics), rng.random((2, topics)), np.full(2, -1, np.int32))
+    documents, states = documents_of([[0]] * 50_000), np.zeros(50_000, np.int16)
+    elsewhere = rng.integers(10**8, 10**9, (2, topics))
+    counts = sampler.count(documents, states, priors) + elsewhere
+    sampler.sweep(documents, states, counts, priors, 1, (0,))
+    chances = priors.alpha * elsewhere[0] / elsewhere.sum(0)
+    assert np.bincount(states) / len(states) == pytest.approx(chances / chances.sum(), abs=0.005)

@@ -47,9 +47,7 @@ def read(*paths, **settings):
             tallies += found
         chunks = [chunk for tally in tallies for chunk in tally.chunks]
         keys = [k for each in enumerate(chunks) for _, k in keys_by_bucket(staging, *each, 1)]
-        by_place = defaultdict(
-            list, {place: [rows] for place, rows in verdicts(keys, is_apart=False)}
-        )
+        by_place = defaultdict(list, {place: [rows] for place, rows in verdicts(keys, None)})
         formats = [source.format for source in plan.sources]
         closed = frozenset(user for tally in tallies for user in tally.closed_accounts)
         finishing = Finishing(

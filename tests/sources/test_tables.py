@@ -153,3 +153,40 @@ def test_one_id_for_two_users_posts(reading):
     content = "id,user_id,text\n1,ann,one\n1,bob,two\n"
     assert reading(content).dropped == {"id_conflict": 1}
     assert reading(content, columns=["post_id="])["text"] == ["one", "two"]
+
+
+@pytest.mark.parametrize(
+    ("content", "texts", "dropped"),
+    [
+        ("id,username,text\n7,ann,one\n7,ann,another\n", ["another"], {"id_conflict": 1}),
+        ("id,author,created_utc,title,body\n1,ann,1400000000,Their title,mine\n", ["mine"], {}),
+        ("user,text,full_text\nann,short,\nann,cut,uncut\n", ["short", "uncut"], {}),
+        ("username,tweet,retweet\nann,mine,False\nann,theirs,True\n", ["mine"], {"retweet": 1}),
+        (
+            "author_id,text,referenced_tweets\n1,RT @b: theirs,x\n1,mine,\n",
+            ["mine"],
+            {"retweet": 1},
+        ),
+        ("author,created_utc,body\nann,1400000000,>.< so awkward\n", [">.< so awkward"], {}),
+    ],
+)
+def test_exports_keep_the_users_own_words(reading, content, texts, dropped):
+    found = reading(content)
+    assert (found["text"], found.dropped) == (texts, dropped)
+
+
+def test_a_table_of_labels_may_call_its_users_id(tmp_path):
+    save(tmp_path / "posts.csv", "id,author,text\np1,ann,one\np2,ann,two\n")
+    save(tmp_path / "labels.csv", "id,mbti\nann,ENTJ\n")
+    found = read(tmp_path)
+    assert (found["user_id"], found.labels["ann"]["mbti_e"]) == (["ann", "ann"], 1)
+
+
+def test_a_tables_encoding_leaves_a_platforms_json_alone(tmp_path):
+    save(tmp_path / "a.csv", "user_id,text\nann,I’m here\n".encode("cp1252"))
+    save(tmp_path / "b", '{"id": "1", "author": "bob", "body": "I’m there", "subreddit": "tea"}\n')
+    assert read(tmp_path, encoding="cp1252")["text"] == ["I’m here", "I’m there"]
+
+
+def test_a_date_that_may_begin_with_its_year_is_not_guessed(refused):
+    assert "24-01-15 is ambiguous" in refused("user_id,text,date\nann,one,24-01-15\n")

@@ -42,7 +42,11 @@ def test_counted_on_spark_it_is_gensims(spark, tmp_path):
     texts, _ = planted_posts(300)
     rows = [("test", "post", str(n), True, text) for n, text in enumerate(texts)]
     posts = spark.createDataFrame(rows, ["platform", "kind", "post_id", "is_english", "text"])
-    design = design_topics(posts, Designer(SldaSettings(seeds=write_planted_seeds(tmp_path))))
+    design = design_topics(
+        posts,
+        Designer(SldaSettings(seeds=write_planted_seeds(tmp_path))),
+        Location.of(tmp_path / "words"),
+    )
     shards = write_shards(posts, design, 4, Location.of(tmp_path / "shards"))
     n_terms = len(design.words)
     topics = np.random.default_rng(0).permutation(n_terms)[:24].reshape(3, 8)

@@ -16,8 +16,6 @@ from traitscope.text.dictionary import Dictionary
 from traitscope.text.masking import clean_for_den
 from traitscope.text.words import count_words
 
-# Enough posts to fill the encoder's batches with equal lengths, and few enough for memory.
-_POSTS_AT_ONCE = {"cpu": 4096, "cuda": 32768}
 # Below this share, a user's "English" posts are likely the language detector's mistakes.
 _LEAST_ENGLISH = 0.2
 
@@ -32,17 +30,10 @@ class GraphBuilder:
 
     def build(self, samples: Sequence[Sample], *, embed: bool = True) -> Iterator[list[Built]]:
         """Each user's status and, if that is `ok`, their graph; in order, a group at a time."""
-        group: list[Sample] = []
-        posts = 0
-        for number, sample in enumerate(samples, 1):
-            group.append(sample)
-            posts += max(len(sample.texts), sample.english_words // 50)
-            if posts >= _POSTS_AT_ONCE[self.encoder.device.type] or number == len(samples):
-                built = self._build_group(group)
-                if embed:
-                    self.embed([graph for _, graph in built if graph])
-                yield built
-                group, posts = [], 0
+        for built in self.encoder.ahead(map(self._build_group, self._groups(samples))):
+            if embed:
+                self.embed([graph for _, graph in built if graph])
+            yield built
 
     def embed(self, graphs: Sequence[UserGraph]) -> None:
         """Give vectors to the graphs that have none."""
@@ -51,6 +42,16 @@ class GraphBuilder:
         ends = np.cumsum([len(graph.tokens) for graph in graphs], dtype=int)
         for graph, rows in zip(graphs, np.split(vectors.astype(np.float16), ends), strict=False):
             graph.vectors = rows
+
+    def _groups(self, samples: Sequence[Sample]) -> Iterator[list[Sample]]:
+        group: list[Sample] = []
+        posts = 0
+        for number, sample in enumerate(samples, 1):
+            group.append(sample)
+            posts += max(len(sample.texts), sample.english_words // 50)
+            if posts >= self.encoder.posts_at_once or number == len(samples):
+                yield group
+                group, posts = [], 0
 
     def _build_group(self, samples: list[Sample]) -> list[Built]:
         raw = pa.array([text for sample in samples for text in sample.texts], pa.large_string())

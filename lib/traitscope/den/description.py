@@ -71,4 +71,5 @@ class DenDescription(BaseModel):
             changed = {key: value for key, value in given.items() if value != getattr(own, key)}
             sections[name] = own.model_copy(update={k: changed[k] for k in _FREE & set(changed)})
             ignored += [f"{name}.{key}" for key in changed if key not in _FREE]
-        return self.model_copy(update=sections), ignored
+        traits = [trait.for_population(den.population.get(trait.name)) for trait in self.traits]
+        return self.model_copy(update={**sections, "traits": traits}), ignored

@@ -43,7 +43,7 @@ class DenModel:
     features: Features
     network: Network
     linear: LinearBranch | None
-    # For each training user, a hash of one post: enough to keep them out of an evaluation.
+    # For each training user, hashes of their id and of a post, to keep them out of evaluations.
     marks: np.ndarray
 
     @classmethod

@@ -66,7 +66,7 @@ def train_model(
         # The validation users have done their work, and are too many to waste.
         _add_linear_branch(model, corpus, known_users, known_users, targets, weights)
     model.description.domain = Domain.of(_embedded(model, corpus, split.validation))
-    model.marks = np.sort(corpus.marks[known_users])
+    model.marks = np.union1d(corpus.marks[known_users], corpus.keys[known_users])
     model.description.record = {
         "users": {part: len(rows) for part, rows in split._asdict().items()},
         "history": history,

@@ -46,5 +46,13 @@ class Trait(BaseModel):
             return self.mean + self.deviation * calibrated
         return expit(calibrated + (logit(population) - logit(self.mean) if population else 0))
 
+    def for_population(self, share: float | None) -> "Trait":
+        """With a threshold that guesses the same users, once `score` has shifted them."""
+        if share is None:
+            return self
+        return self.model_copy(
+            update={"threshold": float(self.score(logit(self.threshold), share))}
+        )
+
     def percentile(self, calibrated: np.ndarray) -> np.ndarray:
         return np.interp(calibrated, self.norms, np.linspace(0, 100, len(self.norms)))

@@ -1,8 +1,8 @@
 """Turns posts into vectors."""
 
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -10,22 +10,19 @@ from torch import Tensor, nn
 
 from traitscope.encoder.batching import Batches
 from traitscope.encoder.files import fetch_encoder
-from traitscope.encoder.settings import EncoderSettings, Precision
+from traitscope.encoder.linear import choose_precision
+from traitscope.encoder.packed import Packed
+from traitscope.encoder.settings import EncoderSettings
 from traitscope.encoder.tokens import PostTokenizer
-from traitscope.encoder.transformer import Packed, load_transformer
+from traitscope.encoder.transformer import load_transformer
+from traitscope.prefetch import prefetched
 
 # A processor is fastest while a batch fits its cache; a GPU needs many times more to be busy.
 _TOKENS_IN_A_BATCH = {"cpu": 1024, "cuda": 65536}
+# Enough to fill the batches with posts of equal lengths, and few enough for memory.
+_POSTS_AT_ONCE = {"cpu": 4096, "cuda": 16384}
 
-
-def choose_precision(wanted: Precision, device: str) -> Precision:
-    if wanted != "auto":
-        return wanted
-    if device.startswith("cuda"):
-        has_units = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        has_units = torch.cpu._is_avx512_bf16_supported()
-    return "bf16" if has_units else "fp32"
+Item = TypeVar("Item")
 
 
 class Encoder(nn.Module):
@@ -42,6 +39,7 @@ class Encoder(nn.Module):
         self.device = torch.device(device)
         self.precision = choose_precision(settings.precision, device)
         self._pooling = settings.pooling
+        self.posts_at_once = _POSTS_AT_ONCE[self.device.type]
         self._batches = Batches(_TOKENS_IN_A_BATCH[self.device.type])
         self.to(self.device).eval()
 
@@ -53,7 +51,13 @@ class Encoder(nn.Module):
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         """A float32 row for each text, from its first `max_tokens` tokens."""
-        return self.embed_tokens([piece.ids for piece in self.tokenizer.truncate(texts)])
+        step = self.posts_at_once
+        groups = (self.tokenizer.ids(texts[at : at + step]) for at in range(0, len(texts), step))
+        return np.vstack([*map(self.embed_tokens, self.ahead(groups))] or [self.embed_tokens([])])
+
+    def ahead(self, groups: Iterator[list[Item]]) -> Iterator[list[Item]]:
+        """The same groups. For a GPU, the processor prepares the next while it encodes this one."""
+        return groups if self.device.type == "cpu" else prefetched(lambda: next(groups, []), 1)
 
     def last_layer(self, vectors: np.ndarray) -> np.ndarray:
         return vectors[:, -self.transformer.width :]
@@ -74,16 +78,12 @@ class Encoder(nn.Module):
         posts = [posts[index] for index in by_length]
 
         def encode(batch: slice) -> Tensor:
-            return self.transformer(self._pack(posts[batch]), self._pooling)
+            packed = Packed.of(posts[batch], self.device)
+            return self.transformer(packed, self._pooling, self.precision)
 
-        with torch.autocast(self.device.type, torch.bfloat16, self.precision == "bf16"):
-            # Training keeps every activation anyway, and pays for a gradient for each batch.
-            if self.training:
-                vectors = encode(slice(None))
-            else:
-                vectors = self._batches.map(encode, list(map(len, posts)))
+        # Training keeps every activation anyway, and pays for a whole gradient for each batch.
+        if self.training:
+            vectors = encode(slice(None))
+        else:
+            vectors = self._batches.map(encode, list(map(len, posts)))
         return vectors[torch.from_numpy(by_length.argsort())]
-
-    def _pack(self, posts: Sequence[np.ndarray]) -> Packed:
-        runs = [(len(list(run)), length) for length, run in groupby(posts, len)]
-        return Packed(torch.from_numpy(np.concatenate(posts)).long().to(self.device), runs)

@@ -5,7 +5,7 @@ from typing import Literal
 from traitscope.section import Section, setting
 
 Pooling = Literal["two_layers", "mean", "cls"]
-Precision = Literal["auto", "fp32", "bf16"]
+Precision = Literal["auto", "fp32", "bf16", "int8"]
 
 
 class EncoderSettings(Section):

@@ -28,11 +28,16 @@ class PostTokenizer:
         self._tokenizer.no_truncation()
         # A post that spells out [SEP] means those characters.
         self._tokenizer.encode_special_tokens = True
-        self._opening, self._closing = np.split(np.array(self._tokenizer.encode("").ids), [1])
-        self._room = max_tokens - len(self._opening) - len(self._closing)
+        self._opening, *self._closing = self._tokenizer.encode("").ids
+        self._room = max_tokens - 1 - len(self._closing)
 
     def save(self, folder: Path) -> None:
         self._tokenizer.save(str(folder / TOKENIZER), pretty=False)
+
+    def ids(self, texts: Sequence[str]) -> list[np.ndarray]:
+        """The ids of `truncate`, without working out where in the text each token lies."""
+        found = self._tokenizer.encode_batch_fast(list(texts), add_special_tokens=False)
+        return [self._closed(tokens.ids[: self._room]) for tokens in found]
 
     def truncate(self, texts: Sequence[str]) -> list[Piece]:
         """The start of each text."""
@@ -64,8 +69,10 @@ class PostTokenizer:
     def _piece(self, text: str, tokens: Encoding, first: int, end: int) -> Piece:
         start = tokens.token_to_chars(first)[0] if first else 0
         stop = tokens.token_to_chars(end)[0] if end < len(tokens) else len(text)
-        ids = np.concatenate([self._opening, tokens.ids[first:end], self._closing])
-        return Piece(text[start:stop].strip(), ids.astype(np.int32))
+        return Piece(text[start:stop].strip(), self._closed(tokens.ids[first:end]))
+
+    def _closed(self, ids: list[int]) -> np.ndarray:
+        return np.array([self._opening, *ids, *self._closing], np.int32)
 
 
 def _load(folder: Path) -> Tokenizer:

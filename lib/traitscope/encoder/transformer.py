@@ -1,32 +1,21 @@
-"""Transformers that read packed posts: all the tokens in one row, with no padding."""
+"""Transformers that read packed posts."""
 
 import json
 import re
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Self
 
 import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from traitscope.encoder.attention import attend
 from traitscope.encoder.files import CONFIG, WEIGHTS
-from traitscope.encoder.settings import Pooling
-
-
-class Packed(NamedTuple):
-    """Posts end to end. Each run is a number of consecutive posts and their common length."""
-
-    ids: Tensor
-    runs: list[tuple[int, int]]
-
-    def by_post(self, tokens: Tensor) -> list[Tensor]:
-        """Each run's rows of `tokens`, as posts x length x the rest."""
-        parts = tokens.split([posts * length for posts, length in self.runs])
-        return [part.unflatten(0, run) for part, run in zip(parts, self.runs, strict=True)]
-
-    def means(self, tokens: Tensor) -> Tensor:
-        return torch.cat([run.float().mean(1) for run in self.by_post(tokens)])
+from traitscope.encoder.linear import DTYPES, Linear, inference_linear
+from traitscope.encoder.packed import Packed
+from traitscope.encoder.settings import Pooling, Precision
 
 
 class PackedBert(nn.Module):
@@ -36,6 +25,8 @@ class PackedBert(nn.Module):
         super().__init__()
         self._config = config
         self.width: int = config["hidden_size"]
+        self._prepared: dict[tuple[str, ...], Linear] = {}
+        self.register_load_state_dict_post_hook(lambda module, _: module._prepared.clear())
         stored = {_modern(name): weight for name, weight in load_file(folder / WEIGHTS).items()}
         self.weights = nn.ParameterDict(
             {
@@ -50,51 +41,48 @@ class PackedBert(nn.Module):
         save_file(weights, folder / WEIGHTS, metadata={"format": "pt"})
         (folder / CONFIG).write_text(json.dumps(self._config, indent=1), encoding="utf-8")
 
-    def forward(self, posts: Packed, pooling: Pooling) -> Tensor:
-        """A vector for each post. For `[CLS]`, the last layer is computed for that token alone."""
-        positions = torch.cat([torch.arange(length).repeat(count) for count, length in posts.runs])
+    def train(self, mode: bool = True) -> Self:
+        self._prepared.clear()
+        return super().train(mode)
+
+    def forward(self, posts: Packed, pooling: Pooling, precision: Precision) -> Tensor:
+        """A vector for each post. For `[CLS]`, the last layer ends with that token alone."""
+        config, linear = self._config, partial(self._linear, precision)
         states = (
             F.embedding(posts.ids, self.weights["embeddings/word_embeddings/weight"])
-            + F.embedding(
-                positions.to(posts.ids.device),
-                self.weights["embeddings/position_embeddings/weight"],
-            )
+            + F.embedding(posts.positions, self.weights["embeddings/position_embeddings/weight"])
             + self.weights["embeddings/token_type_embeddings/weight"][0]
         )
         states = self._dropout(self._norm(states, "embeddings"))
-        layers = self._config["num_hidden_layers"]
-        middle = []
+        layers, heads, middle = config["num_hidden_layers"], config["num_attention_heads"], []
+        dropout = config["attention_probs_dropout_prob"] if self.training else 0.0
         for number in range(layers):
             if pooling == "two_layers" and number == layers // 2:
                 middle = [posts.means(states)]
             layer = f"encoder/layer/{number}"
-            queries = posts.by_post(self._linear(states, f"{layer}/attention/self/query"))
-            keys = posts.by_post(self._linear(states, f"{layer}/attention/self/key"))
-            values = posts.by_post(self._linear(states, f"{layer}/attention/self/value"))
+            projection = (f"{layer}/attention/self/{part}" for part in ("query", "key", "value"))
+            attended = attend(posts, linear(*projection)(states), heads, dropout)
             if pooling == "cls" and number == layers - 1:
-                queries = [run[:, :1] for run in queries]
-                states = torch.cat([run[:, 0] for run in posts.by_post(states)])
-                posts = Packed(posts.ids, [(count, 1) for count, _ in posts.runs])
-            attended = torch.cat(list(map(self._attend, queries, keys, values)))
-            states = self._add(states, attended, f"{layer}/attention/output")
-            widened = F.gelu(self._linear(states, f"{layer}/intermediate/dense"))
-            states = self._add(states, widened, f"{layer}/output")
-        return torch.cat([*middle, posts.means(states)], 1)
+                states, attended = states[posts.offsets[:-1]], attended[posts.offsets[:-1]]
+            update = linear(f"{layer}/attention/output/dense")(attended)
+            states = self._norm(states + self._dropout(update), f"{layer}/attention/output")
+            widened = linear(f"{layer}/intermediate/dense")(states, gelu=True)
+            update = linear(f"{layer}/output/dense")(widened)
+            states = self._norm(states + self._dropout(update), f"{layer}/output")
+        return states if pooling == "cls" else torch.cat([*middle, posts.means(states)], 1)
 
-    def _attend(self, *queries_keys_values: Tensor) -> Tensor:
-        heads = self._config["num_attention_heads"]
-        query, key, value = (
-            part.unflatten(2, (heads, -1)).transpose(1, 2) for part in queries_keys_values
+    def _linear(self, precision: Precision, *names: str) -> Linear:
+        """These layers as one. Without gradients it is prepared once."""
+        is_learning = torch.is_grad_enabled()
+        if not is_learning and names in self._prepared:
+            return self._prepared[names]
+        weight, bias = (
+            torch.cat([self.weights[f"{name}/{part}"] for name in names])
+            for part in ("weight", "bias")
         )
-        dropout = self._config["attention_probs_dropout_prob"] if self.training else 0.0
-        attended = F.scaled_dot_product_attention(query, key, value, dropout_p=dropout)
-        return attended.transpose(1, 2).reshape(-1, self.width)
-
-    def _add(self, states: Tensor, update: Tensor, name: str) -> Tensor:
-        return self._norm(states + self._dropout(self._linear(update, f"{name}/dense")), name)
-
-    def _linear(self, states: Tensor, name: str) -> Tensor:
-        return F.linear(states, self.weights[f"{name}/weight"], self.weights[f"{name}/bias"])
+        if is_learning:
+            return Linear(weight, bias, DTYPES[precision])
+        return self._prepared.setdefault(names, inference_linear(weight, bias, precision))
 
     def _norm(self, states: Tensor, name: str) -> Tensor:
         scale, shift = (self.weights[f"{name}/LayerNorm/{part}"] for part in ("weight", "bias"))
@@ -119,8 +107,9 @@ class OtherTransformer(nn.Module):
     def save(self, folder: Path) -> None:
         self.model.save_pretrained(folder)
 
-    def forward(self, posts: Packed, pooling: Pooling) -> Tensor:
-        return torch.cat([self._pool(ids, pooling) for ids in posts.by_post(posts.ids)])
+    def forward(self, posts: Packed, pooling: Pooling, precision: Precision) -> Tensor:
+        with torch.autocast(posts.ids.device.type, torch.bfloat16, precision == "bf16"):
+            return torch.cat([self._pool(ids.long(), pooling) for ids in posts.by_run(posts.ids)])
 
     def _pool(self, ids: Tensor, pooling: Pooling) -> Tensor:
         layers = self.model(input_ids=ids, output_hidden_states=True).hidden_states

@@ -1,11 +1,13 @@
 """What is settled before sampling: the topics, their seeds, the vocabulary and the beliefs."""
 
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from traitscope.errors import TraitscopeError
@@ -73,17 +75,18 @@ class Designer:
 
     def design(self, word_terms: pa.Table) -> Design:
         """`word_terms` has the corpus's words as `vocabulary.with_terms` gives them."""
-        rows = list(zip(*word_terms.to_pydict().values(), strict=True))
-        counts, spellings = _term_counts(rows)
-        seeds = self._chosen_seeds(counts)
+        found = _term_counts(word_terms)
+        spares = spare_seeds().values() if self.settings.seeds_per_topic else ()
+        candidates = {
+            self._term(word) for words in (*self._seeds.values(), *spares) for word in words
+        }
+        seeds = self._chosen_seeds(_among(found, candidates)[0])
         beliefs, listed_spellings = self._beliefs(seeds)
-        common = [term for term, n in counts.items() if n >= self.settings.min_count]
-        common.sort(key=lambda term: (-counts[term], term))
-        terms = sorted({*common[: self.settings.max_terms], *beliefs})
-        vocabulary = Vocabulary(terms, self.rules, frequent={}, rare={})
-        for word, count, _, *word_forms in rows:
-            table = vocabulary.frequent if count >= self.settings.min_count else vocabulary.rare
-            table[word] = vocabulary.numbers(*word_forms)
+        common = found.filter(pc.field("count") >= self.settings.min_count)
+        common = common.sort_by([("count", "descending"), ("term", "ascending")])
+        terms = sorted({*common["term"][: self.settings.max_terms].to_pylist(), *beliefs})
+        vocabulary = Vocabulary.of(terms, self.rules, word_terms, self.settings.min_count)
+        counts, spellings = _among(found, terms)
         spellings = listed_spellings | spellings
         return Design(
             vocabulary,
@@ -150,15 +153,26 @@ class Designer:
         return mean
 
 
-def _term_counts(rows: list[tuple]) -> tuple[Counter[str], dict[str, str]]:
-    """How often each term occurs, and its commonest spelling."""
-    counts: Counter[str] = Counter()
-    spellings: dict[str, str] = {}
-    for word, count, times_negated, term, negated_term in sorted(rows, key=lambda r: (-r[1], r[0])):
-        if term is None:
-            continue
-        counts[term] += count - times_negated
-        counts[negated_term] += times_negated
-        spellings.setdefault(term, word)
-        spellings.setdefault(negated_term, f"not {word}")
-    return counts, spellings
+def _term_counts(words: pa.Table) -> pa.Table:
+    """Each `term`, its `count`, and its commonest spelling as `word`."""
+    words = words.filter(pc.field("term").is_valid())
+    words = words.sort_by([("count", "descending"), ("word", "ascending")])
+    turning = words.filter(pc.field("negated_term") != pc.field("term"))
+    turned = pc.multiply(
+        words["negated"], pc.not_equal(words["term"], words["negated_term"]).cast(pa.int64())
+    )
+    plain = [words["term"], pc.subtract(words["count"], turned), words["word"]]
+    negations = pc.binary_join_element_wise("not", turning["word"], " ")
+    parts = plain, [turning["negated_term"], turning["negated"], negations]
+    uses = pa.concat_tables(pa.table(part, ["term", "count", "word"]) for part in parts)
+    by_term = uses.group_by("term", use_threads=False).aggregate(
+        [("count", "sum"), ("word", "first")]
+    )
+    return by_term.select(["term", "count_sum", "word_first"]).rename_columns(uses.column_names)
+
+
+def _among(found: pa.Table, terms: Collection[str]) -> tuple[Counter[str], dict[str, str]]:
+    """The counts and the spellings of those terms."""
+    rows = found.filter(pc.is_in(found["term"], pa.array(terms, pa.string()))).to_pydict()
+    counts, words = (dict(zip(rows["term"], rows[name], strict=True)) for name in ("count", "word"))
+    return Counter(counts), words

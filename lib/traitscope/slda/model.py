@@ -137,7 +137,7 @@ class SldaModel:
         rules = TermRules(frozenset(stored["seeds"]), stored["marks"], settings.negation)
         return cls(
             settings,
-            Vocabulary(stored["terms"], rules, stored["frequent"], rare={}),
+            Vocabulary(stored["terms"], rules, stored["frequent"]),
             stored["words"],
             description["seeds"],
             fit=description["fit"],

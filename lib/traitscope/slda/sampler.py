@@ -20,8 +20,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammaln
 
-from traitscope.slda.compiled import compiled
+from traitscope.compiled import compiled
 from traitscope.slda.documents import Documents
+from traitscope.slda.sweeps import aligned, padded_width, sweeper
 
 Counts = NDArray[np.int64]
 States = NDArray[np.int16]
@@ -42,7 +43,7 @@ class Priors:
     def totals(self, matrix: NDArray[np.number]) -> NDArray[np.float64]:
         """For each topic, the sum over the regular rows and the sum over the seeds' rows."""
         parts = matrix[: self.n_terms], matrix[self.n_terms :]
-        return np.array([part.sum(axis=0) for part in parts], dtype=np.float64)
+        return np.array([np.einsum("tk->k", part) for part in parts], dtype=np.float64)
 
     def by_term(self, matrix: NDArray[np.number]) -> NDArray[np.float64]:
         """The regular rows, with each seed's row added to its term's."""
@@ -80,24 +81,35 @@ def sweep(
     stream: tuple[int, ...],
 ) -> Counts:
     """Resample `states` in place, and return what that changes in the corpus's `counts`."""
-    before = count(documents, states, priors)
-    own = before.astype(np.int32)
+    before, topics = count(documents, states, priors), len(priors.alpha)
+    width, rest = padded_width(topics), counts - before
+
+    def padded(matrix: NDArray[np.number], dtype: type, fill: int = 0) -> np.ndarray:
+        wide = aligned((len(matrix), width), dtype)
+        wide[:, topics:] = fill
+        wide[:, :topics] = matrix
+        return wide
+
+    masses = priors.totals(priors.words)
+    of_topics = np.vstack([priors.alpha, masses[1] > 0, priors.totals(rest)])
+    # A mass that is not used must not be zero either, as it is divided by.
+    divisors = padded(np.where(masses > 0, masses, 1), np.float32, 1)
     # The shard's own counts stay integers: a float32 sum would stop moving on a large corpus.
-    others = (counts - before + priors.words).astype(np.float32)
-    _sweep(
-        documents.terms,
-        documents.offsets,
+    own = padded(before, np.int32)
+    sweeper(width)(
+        documents.terms.view(np.uint32),
+        documents.offsets.view(np.uint64),
         states,
         own,
-        others,
+        padded(priors.totals(before), np.int32),
+        padded(rest + priors.words, np.float32),
+        np.vstack([padded(of_topics, np.float32), divisors]),
         priors.seed_row,
-        priors.alpha.astype(np.float32),
-        priors.totals(counts),
-        priors.totals(priors.words),
+        topics,
         sweeps,
         np.random.SeedSequence(stream).generate_state(1, np.uint64)[0],
     )
-    return own - before
+    return own[:, :topics] - before
 
 
 def log_likelihood_of_topics(documents: Documents, states: States, priors: Priors) -> float:
@@ -141,83 +153,17 @@ def _count(
 
 
 @compiled
-def _regular_scale(regular: float, seed: float, regular_mass: float, seed_mass: float) -> float:
-    if seed_mass == 0:
-        return 1 / (regular + regular_mass)
-    return (regular + 1) / ((regular + seed + 2) * (regular + regular_mass))
-
-
-@compiled
-def _sweep(
-    terms: NDArray[np.int32],
-    offsets: NDArray[np.int64],
-    states: States,
-    own: NDArray[np.int32],
-    others: NDArray[np.float32],
-    seed_row: NDArray[np.int32],
-    alpha: NDArray[np.float32],
-    totals: NDArray[np.float64],
-    masses: NDArray[np.float64],
-    sweeps: int,
-    random: np.uint64,
-) -> None:
-    topics = len(alpha)
-    in_post = np.zeros(topics, np.int32)
-    cumulative = np.empty(2 * topics, np.float32)
-    scale = np.empty(topics, np.float32)
-    for k in range(topics):
-        scale[k] = _regular_scale(totals[0, k], totals[1, k], masses[0, k], masses[1, k])
-
-    def move(term: int, state: int, step: int) -> None:
-        coin = 1 if state >= topics else 0
-        k = state - coin * topics
-        own[seed_row[term] if coin else term, k] += step
-        in_post[k] += step
-        totals[coin, k] += step
-        scale[k] = _regular_scale(totals[0, k], totals[1, k], masses[0, k], masses[1, k])
-
-    for _ in range(sweeps):
-        for post in range(len(offsets) - 1):
-            in_post[:] = 0
-            for i in range(offsets[post], offsets[post + 1]):
-                in_post[states[i] - topics if states[i] >= topics else states[i]] += 1
-            for i in range(offsets[post], offsets[post + 1]):
-                term = terms[i]
-                move(term, states[i], -1)
-                total = np.float32(0)
-                for k in range(topics):
-                    of_word = np.float32(own[term, k]) + others[term, k]
-                    total += (np.float32(in_post[k]) + alpha[k]) * of_word * scale[k]
-                    cumulative[k] = total
-                options, row = topics, seed_row[term]
-                if row >= 0:
-                    options = 2 * topics
-                    for k in range(topics):
-                        if others[row, k] > 0:
-                            seed = totals[1, k]
-                            coin = (seed + 1) / (totals[0, k] + seed + 2)
-                            of_seed = (own[row, k] + others[row, k]) / (seed + masses[1, k])
-                            total += np.float32((in_post[k] + alpha[k]) * coin * of_seed)
-                        cumulative[topics + k] = total
-                # Knuth's 64-bit congruential generator, of which only the best 23 bits are used.
-                random = random * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-                point = np.float32(np.int32(random >> np.uint64(41))) * np.float32(2.0**-23) * total
-                state = 0
-                for option in range(options - 1):
-                    state += cumulative[option] <= point
-                states[i] = state
-                move(term, state, 1)
-
-
-@compiled
 def _log_topics(offsets: NDArray[np.int64], states: States, alpha: NDArray[np.float64]) -> float:
     topics, mass = len(alpha), alpha.sum()
     in_post = np.zeros(topics)
-    total = 0.0
+    total, chance = 0.0, 1.0
     for post in range(len(offsets) - 1):
         in_post[:] = 0
         for seen, state in enumerate(states[offsets[post] : offsets[post + 1]]):
-            k = state % topics
-            total += np.log((in_post[k] + alpha[k]) / (seen + mass))
+            k = state - topics if state >= topics else state
+            chance *= (in_post[k] + alpha[k]) / (seen + mass)
             in_post[k] += 1
-    return total
+            # A logarithm for every token would cost as much as a sweep.
+            if chance < 1e-200:
+                total, chance = total + np.log(chance), 1.0
+    return total + np.log(chance)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from traitscope.slda.documents import Documents
 from traitscope.text.terms import TermRules
@@ -15,6 +18,7 @@ from traitscope.text.tokens import tokenise
 WORD_COUNTS = pa.schema([("word", pa.string()), ("count", pa.int64()), ("negated", pa.int64())])
 WORD_TERMS = pa.schema([*WORD_COUNTS, ("term", pa.string()), ("negated_term", pa.string())])
 MOST_WORDS = 2_000_000
+_MOST_RARE_WORDS = 500_000
 _UNKNOWN = -1
 
 
@@ -46,16 +50,53 @@ def with_terms(counts: pa.RecordBatch, rules: TermRules, min_count: int) -> pa.R
 
 
 @dataclass(frozen=True)
+class KnownWords:
+    """A corpus's words by their sorted hashes, with their terms' numbers: 16 bytes for a word."""
+
+    hashes: NDArray[np.uint64]
+    numbers: NDArray[np.int32]
+
+    @classmethod
+    def of(cls, words: pa.Array, numbers: NDArray[np.int32]) -> KnownWords:
+        hashes = _hashes(words)
+        order = hashes.argsort()
+        return cls(hashes[order], numbers[order])
+
+    def find(self, words: pa.Array) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+        """The words' numbers, and the places of the words that are not known."""
+        hashes = _hashes(words)
+        places = np.searchsorted(self.hashes, hashes).clip(max=len(self.hashes) - 1)
+        return self.numbers[places], np.flatnonzero(self.hashes[places] != hashes)
+
+
+def _hashes(words: pa.Array) -> NDArray[np.uint64]:
+    parts = (words[at : at + 2**16].to_numpy(False) for at in range(0, len(words) + 1, 2**16))
+    return np.concatenate([pd.util.hash_array(part, categorize=False) for part in parts])
+
+
+@dataclass(frozen=True)
 class Vocabulary:
     """`frequent` holds the words whose spelling is trusted, with their terms' numbers.
 
-    `rare` holds other words as they are worked out: it saves time and changes no result.
+    `known` and `rare` hold other words that were worked out: they save time and change no result.
     """
 
     terms: list[str]
     rules: TermRules
     frequent: dict[str, tuple[int, int]]
-    rare: dict[str, tuple[int, int]]
+    known: KnownWords | None = None
+    rare: dict[str, tuple[int, int]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, terms: list[str], rules: TermRules, words: pa.Table, min_count: int) -> Vocabulary:
+        """`words` are the corpus's, as `with_terms` gives them."""
+        places = (pc.index_in(words[name], pa.array(terms)) for name in ("term", "negated_term"))
+        numbers = np.column_stack([place.fill_null(_UNKNOWN) for place in places])
+        is_frequent = np.asarray(words["count"]) >= min_count
+        pairs = map(tuple, numbers[is_frequent].tolist())
+        frequent = dict(zip(words["word"].filter(is_frequent).to_pylist(), pairs, strict=True))
+        known = KnownWords.of(words["word"].combine_chunks(), numbers) if len(words) else None
+        return cls(terms, rules, frequent, known)
 
     @cached_property
     def index(self) -> dict[str, int]:
@@ -67,14 +108,18 @@ class Vocabulary:
     def encode(self, texts: pa.Array) -> Documents:
         """The posts' terms, less those outside the vocabulary."""
         tokens = tokenise(texts)
-        numbers = np.array([self._look_up(word) for word in tokens.words.to_pylist()], np.int32)
-        terms = numbers.reshape(-1, 2)[tokens.ids, tokens.is_negated.view(np.int8)]
+        numbers, new = np.empty((len(tokens.words), 2), np.int32), np.arange(len(tokens.words))
+        if self.known:
+            numbers, new = self.known.find(tokens.words)
+        if len(new):
+            numbers[new] = list(map(self._look_up, tokens.words.take(new).to_pylist()))
+        terms = numbers[tokens.ids, tokens.is_negated.view(np.int8)]
         return Documents(terms, tokens.offsets).keeping(terms != _UNKNOWN)
 
     def _look_up(self, word: str) -> tuple[int, int]:
         numbers = self.frequent.get(word) or self.rare.get(word)
         if numbers is None:
             numbers = self.numbers(*self.rules.terms(word, is_frequent=False))
-            if len(self.rare) < MOST_WORDS:
+            if len(self.rare) < _MOST_RARE_WORDS:
                 self.rare[word] = numbers
         return numbers

@@ -53,7 +53,7 @@ class TweetTable(Table):
 
     def posts(self, row: Row, user_id: str) -> Iterable[Item]:
         is_marked = (self.cell(row, "retweet") or "").lower() not in (*MISSING, "false", "0")
-        is_retweet = is_marked or row[self.roles["text"]].startswith("RT @")
+        is_retweet = is_marked or self.text_of(row).startswith("RT @")
         return ("retweet",) if is_retweet else super().posts(row, user_id)
 
     def plain_text(self, texts: pa.Array) -> pa.Array:
@@ -91,7 +91,8 @@ class Pandora(Table):
             cell(row, "post_id"), user_id, cell(row, "created_at"), cell(row, "community")
         )
         thing.title, thing.selftext = cell(row, "title"), cell(row, "selftext")
-        if thing.title is None:
+        # A title beside a body may be the thread's, and so another's words.
+        if thing.title is None or (cell(row, "text") and not thing.selftext):
             thing.body = cell(row, "text") or ""
         return self._reddit.read(thing)
 

@@ -82,10 +82,11 @@ def _spelt_out(text: str, order: str) -> datetime:
     day = None
     if found := _DAY_AND_MONTH.match(text):
         first, second = int(found[1]), int(found[2])
-        if not order and first != second and max(first, second) <= 12:
+        may_begin_with_year = re.fullmatch(r"\d\d-\d\d-\d\d", found[0])
+        if not order and (may_begin_with_year or (first != second and max(first, second) <= 12)):
             raise Refused(
                 f"the date {found[0]} is ambiguous. "
-                "Give --date-order day-first or --date-order month-first"
+                "Give --date-order day-first or --date-order month-first, or write it as ISO"
             )
         day = first if order == "day-first" or (not order and first > 12) else second
     elif len(text) > 80 or not _WHOLE_DATE.match(text):

@@ -106,6 +106,6 @@ def _only_tweets_of_archives(files: list[InputFile]) -> list[InputFile]:
     parts = [part for file in folders.values() for part in file.siblings(TWEETS_FILE)]
     roots = [re.escape(re.sub(r"(?<=/)data/$", "", folder)) for folder in folders]
     of_archive = re.compile(
-        rf"(?:{'|'.join(roots)})(?:(?:assets|data/[^/]+)/.*|(?:data/)?[^/]*\.(?:js|html|txt))"
+        rf"(?:{'|'.join(roots)})(?:(?:assets|data/[^/]+)/.*|(?:data/)?(?:[^/]*\.(?:js|html)|README\.txt))"
     )
     return [*parts, *(file for file in files if not (roots and of_archive.fullmatch(str(file))))]

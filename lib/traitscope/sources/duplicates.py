@@ -1,6 +1,6 @@
 """Settles which copy of a post counts, from the keys alone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from traitscope.schema import POST_KEY
 from traitscope.sources.staging import Chunk, Staging
 
-_COLUMNS = [*POST_KEY, "user_id", "version", "id_is_made_up", "length"]
+_COLUMNS = [*POST_KEY, "user_id", "created_at", "version", "id_is_made_up", "length"]
 
 
 def keys_by_bucket(
@@ -31,12 +31,14 @@ def keys_by_bucket(
         yield int(bucket), keys.take(rows)
 
 
-def verdicts(parts: list[pa.Table], *, is_apart: bool) -> Iterator[tuple[int, pd.DataFrame]]:
+def verdicts(
+    parts: list[pa.Table], dumps: Sequence[str] | None
+) -> Iterator[tuple[int, pd.DataFrame]]:
     """For each chunk's place, the `row`s that are dropped for a `reason`, or are a `repeat`.
 
     The latest version of a post wins, then a deletion, the longer text, and the first in the input.
     Posts without an id that read the same are repeats within a file, and copies across files.
-    Where files are kept apart, `spark/claims.py` settles between them by the same rule.
+    With each source's file in `dumps`, those stay apart, for `spark/claims.py` to settle.
     """
     if not parts or not len(contested := _contested(pa.concat_tables(parts))):
         return
@@ -44,10 +46,15 @@ def verdicts(parts: list[pa.Table], *, is_apart: bool) -> Iterator[tuple[int, pd
     keys["repeat"] = keys.groupby([*POST_KEY, "source"]).cumcount().where(keys.id_is_made_up, 0)
     keys["is_deletion"] = keys.length.isna()
     keys = keys.sort_values(["version", "is_deletion", "length"], ascending=False, kind="stable")
-    copies = keys.groupby([*POST_KEY, "repeat", *(["source"] if is_apart else [])])
-    winner = copies[["is_deletion", "user_id"]].transform("first")
+    keys["dump"] = np.array(dumps)[keys.source] if dumps else ""
+    # Copies of a post have one date. Without dates, their lengths are all that can tell.
+    keys["mark"] = keys.created_at.values.view(np.int64)
+    keys["mark"] = keys.mark.where(keys.created_at.notna(), keys.length.fillna(0).astype(np.int64))
+    copies = keys.groupby([*POST_KEY, "repeat", "dump"])
+    winner = copies[["is_deletion", "user_id", "version", "mark"]].transform("first")
+    is_another = (winner.version == keys.version) & (winner.mark != keys.mark)
     keys["reason"] = np.select(
-        [copies.cumcount() == 0, winner.is_deletion, winner.user_id != keys.user_id],
+        [copies.cumcount() == 0, winner.is_deletion, is_another | (winner.user_id != keys.user_id)],
         ["", "deleted", "id_conflict"],
         "duplicate",
     )

@@ -12,8 +12,8 @@ import msgspec
 import numpy as np
 
 from traitscope.errors import TraitscopeError
+from traitscope.prefetch import prefetched
 from traitscope.sources.files import InputFile, too_long, wrong_encoding
-from traitscope.sources.prefetch import prefetched
 from traitscope.sources.records import Damaged, Refused, Span
 from traitscope.sources.settings import MEBIBYTE, InputSettings
 

@@ -20,6 +20,8 @@ _TARGET = r"\((?:[^()\n]|\([^()\n]*\))*\)"
 # For each rule: a quick test for the posts that may need it, its pattern, and the replacement.
 _MARKDOWN = (
     ("```", r"(?ms)^ {0,3}```.*?```", ""),
+    # An emoticon that only looks like a quote.
+    (r">[._]<", r">([._]<)", chr(_HIDDEN + ord(">")) + r"\1"),
     (">!", r">!(.*?)!<", r"\1"),
     (">", r"(?m)^[ \t]*>.*\n?", ""),
     (r"!\[", rf"!\[[^\]\n]*\]{_TARGET}", ""),

@@ -26,6 +26,10 @@ _NO_DUMP = re.compile(
 )
 
 
+class NoDump(Unrecognised):
+    """By its name."""
+
+
 @dataclass(frozen=True)
 class Plan:
     sources: list[Source]
@@ -62,7 +66,6 @@ def plan_reading(inputs: list[str], settings: InputSettings) -> Plan:
     with_posts = [source for source in plan.sources if not isinstance(source.format, LabelTable)]
     if not with_posts:
         raise TraitscopeError(_why_no_posts(plan.sources, list(plan.skipped.values())))
-    _require_named_columns(plan.sources, settings)
     _give_labels_a_platform(plan.sources, with_posts)
     return plan
 
@@ -71,26 +74,36 @@ def plan_files(files: dict[InputFile, bool], settings: InputSettings, failures: 
     """`files` says of each whether the user named it."""
     filters = Filters(settings)
     pseudonyms = Pseudonyms.from_environment() if settings.pseudonymise else None
-    sources, skipped = [], {}
+    sources: list[Source] = []
+    skipped: dict[InputFile, Unrecognised] = {}
     for file, is_named in files.items():
-        if file.location in failures:
-            continue
         if not is_named and _NO_DUMP.fullmatch(file.name):
-            skipped[str(file)] = str(Unrecognised(file, "it is documentation, code or a checksum"))
-            continue
-        with failures.of(file.location):
-            try:
-                sources.append(recognise(file, settings))
-            except Unrecognised as error:
-                # Nobody reads a scheduled run's notes, so there a stray file must be a failure.
-                is_expected = is_named or (failures.is_lenient and not file.member)
-                if is_expected and not isinstance(error, Empty):
-                    raise
-                skipped[str(file)] = str(error)
+            skipped[file] = NoDump(file, "it is documentation, code or a checksum")
+        elif file.location not in failures:
+            with failures.of(file.location):
+                try:
+                    sources.append(recognise(file, settings))
+                except Unrecognised as error:
+                    if is_named and not isinstance(error, Empty):
+                        raise
+                    skipped[file] = error
+    places = {source.file.location for source in sources}
+    if failures.is_lenient:
+        # Nobody reads a scheduled run's notes, so there a file of no use has to be a failure.
+        for file, reason in skipped.items():
+            if file.location not in places and not isinstance(reason, Empty | NoDump):
+                failures.broken.setdefault(str(file.location), str(reason))
+        # A dump that was emptied has to withdraw its posts.
+        places |= {file.location for file, why in skipped.items() if isinstance(why, Empty)}
     sources = [source for source in sources if source.file.location not in failures]
     sources = _numbering_kaggle_users(sources, may_have_others=failures.is_lenient)
-    stamps = {str(source.file.location): source.file.location.stamp() for source in sources}
-    return Plan(sources, skipped, filters, pseudonyms, settings, failures, stamps)
+    stamps = {str(place): place.stamp() for place in sorted(places) if place not in failures}
+    reasons = {
+        str(file): str(why) for file, why in skipped.items() if file.location not in failures
+    }
+    if sources and (not failures.is_lenient or any(source.header for source in sources)):
+        _require_named_columns(sources, settings)
+    return Plan(sources, reasons, filters, pseudonyms, settings, failures, stamps)
 
 
 def _why_no_posts(label_tables: list[Source], refusals: list[str]) -> str:
@@ -118,7 +131,7 @@ def _numbering_kaggle_users(sources: list[Source], *, may_have_others: bool) -> 
         shared = os.path.commonpath([os.path.abspath(path) for path in files])
         for path, kaggle in files.items():
             name = os.path.basename(path) if are_names_unique else os.path.relpath(path, shared)
-            kaggle.prefix = f"{name}:"
+            kaggle.prefix = f"{path if may_have_others else name}:"
     return [
         replace(source, container=NumberedRows(source.container))
         if str(source.file) in files

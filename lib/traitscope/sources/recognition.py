@@ -65,6 +65,8 @@ def recognise(file: InputFile, settings: InputSettings) -> Source:
         start = stream.read(_HEAD_BYTES)
     if re.match(rb"PAR1[\x00-\x1f]", start):
         return _parquet(file, settings)
+    if start[257:262] == b"ustar":
+        raise Unrecognised(file, "it is a tar archive. Unpack it first")
     head = start.decode(settings.encoding or "utf-8", "replace").lstrip("\ufeff")
     if not head.strip() and len(start) < _HEAD_BYTES:
         raise Empty(file)
@@ -79,8 +81,6 @@ def recognise(file: InputFile, settings: InputSettings) -> Source:
         return _json(JsonLines(file, settings), settings)
     if not settings.encoding and re.match(rb"(?s)\xff\xfe|\xfe\xff|\0?(?:[ -~]\0){8}", start):
         raise TraitscopeError(f"{file}: {wrong_encoding('utf-8')}.")
-    if start[257:262] == b"ustar":
-        raise Unrecognised(file, "it is a tar archive. Unpack it first")
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise Unrecognised(
             file, "it is a workbook or a zip within a zip. Save it as CSV, or unpack it"
@@ -97,6 +97,9 @@ def _json(objects: JsonLines | JsonDocument, settings: InputSettings) -> Source:
         name = next((name for name, _ in votes.most_common() if name), "table")
     if platform := _PLATFORMS.get(name):
         reader = Reddit(settings) if platform is Reddit else platform()
+        # A table of the same run may need --encoding, which would garble a platform's UTF-8.
+        if not settings.encoding.startswith(("utf-16", "utf-32")):
+            objects = replace(objects, settings=settings.model_copy(update={"encoding": ""}))
         return Source(file, replace(objects, shape=platform.shape), reader)
     if not records and isinstance(objects, JsonDocument):
         raise Empty(file)

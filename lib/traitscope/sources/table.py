@@ -58,11 +58,15 @@ class Table(Format):
             identifier(self.cell(row, "post_id")),
             user_id,
             timestamp(self.cell(row, "created_at"), self.date_order),
-            row[self.roles["text"]],
+            self.text_of(row),
             self.cell(row, "community"),
             self.cell(row, "handle"),
         )
         return (identified(post),)
+
+    def text_of(self, row: Row) -> str:
+        """Exports of tweets fill `full_text` only where `text` is cut."""
+        return row[self.roles["text"]] or self.cell(row, "short_text") or ""
 
     def cell(self, row: Row, role: str) -> str | None:
         place = self.roles.get(role)

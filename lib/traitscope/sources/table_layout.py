@@ -20,11 +20,11 @@ TABLES: dict[str, type[Table]] = {
     for table in (Table, KaggleMbti, Essays, MyPersonality, Pandora, Sentiment140, TweetTable)
 }
 _HANDLE = ("screen_name", "user_screen_name", "author_username", "username", "handle", "author")
-_RETWEET = ("is_retweet", "referenced_tweets.retweeted.id", "retweeted_user_id")
+_RETWEET = ("is_retweet", "retweet", "referenced_tweets.retweeted.id", "retweeted_user_id")
 # Columns that have a role only in some formats.
 _OWN_COLUMNS: dict[type[Table], dict[str, tuple[str, ...]]] = {
-    Table: {"handle": _HANDLE},
-    TweetTable: {"handle": _HANDLE, "retweet": _RETWEET},
+    Table: {"handle": _HANDLE, "short_text": ("text",)},
+    TweetTable: {"handle": _HANDLE, "short_text": ("text",), "retweet": _RETWEET},
     KaggleMbti: {"text": ("posts",)},
     MyPersonality: {"text": ("status",)},
     Pandora: {"title": ("title",), "selftext": ("selftext",)},
@@ -33,7 +33,7 @@ _OWN_COLUMNS: dict[type[Table], dict[str, tuple[str, ...]]] = {
 
 def table_type(header: Row, settings: InputSettings) -> type[Table] | None:
     """The format that a header suggests, or None if the row is no header that we know."""
-    names, roles = set(map(normal, header)), find_roles(header, settings)
+    names, roles = set(map(normal, header)), _roles(header, settings)
     if settings.format == "kaggle-mbti" or (names >= {"type", "posts"} and "text" not in roles):
         return KaggleMbti if "posts" in names or "text" in roles else None
     if "user_id" not in roles or len(names - {""}) < 2:
@@ -42,7 +42,7 @@ def table_type(header: Row, settings: InputSettings) -> type[Table] | None:
         guess: type[Table] = MyPersonality
     elif names >= {"author", "createdutc"} and names & {"body", "selftext"} and "text" not in names:
         guess = Pandora
-    elif "text" in roles and any("retweet" in name for name in names):
+    elif "text" in roles and any("retweet" in name or "referencedtweets" in name for name in names):
         guess = TweetTable
     elif "text" in roles:
         guess = Essays if names >= {"authid", "cext"} else Table
@@ -55,7 +55,7 @@ def lay_out(
     table: type[Table], header: Row, sample: Sequence[Row], settings: InputSettings
 ) -> Table | None:
     """The reader of such a table, or None if it has neither posts nor labels."""
-    roles = find_roles(header, settings)
+    roles = _roles(header, settings)
     for role, names in _OWN_COLUMNS.get(table, {}).items():
         place = find_column(header, *names)
         if place is not None and place not in roles.values():
@@ -65,6 +65,14 @@ def lay_out(
     if "text" not in roles and "title" not in roles:
         return None
     return table(roles, find_labels(header, sample, settings.labels), settings)
+
+
+def _roles(header: Row, settings: InputSettings) -> dict[str, int]:
+    roles, id_ = find_roles(header, settings), find_column(header, "id")
+    has_no_posts = roles.keys().isdisjoint(("user_id", "text"))
+    if has_no_posts and id_ is not None and find_labels(header, [], settings.labels):
+        return {role: place for role, place in roles.items() if place != id_} | {"user_id": id_}
+    return roles
 
 
 def _label_table(

@@ -93,7 +93,7 @@ def _master_state(context: SparkContext) -> Any:
     jvm: Any = context._jvm
     spark = jvm.org.apache.spark
     address = spark.rpc.RpcAddress.fromSparkURL(context.master)
-    master = context._jsc.sc().env().rpcEnv().setupEndpointRef(address, "Master")
+    master = context._jsc.sc().schedulerBackend().rpcEnv().setupEndpointRef(address, "Master")
     request = getattr(getattr(spark.deploy, "DeployMessages$RequestMasterState$"), "MODULE$")
     return master.askSync(request, jvm.scala.reflect.ClassTag.Any())
 

@@ -76,7 +76,7 @@ def find_hardware(context: SparkContext, wanted: Precision, gpus_per_task: float
     hardware = Hardware(is_local(context), gpus_per_task if must_ask else 0)
 
     def probe(_: int) -> Hardware:
-        from traitscope.encoder.model import choose_precision
+        from traitscope.encoder.linear import choose_precision
 
         device = hardware.task_device()
         kind, precision = device.partition(":")[0], choose_precision(wanted, device)

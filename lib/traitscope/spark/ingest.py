@@ -170,7 +170,7 @@ def _finish(
         max(rows // (_FILES_PER_CORE * context.defaultParallelism), _FEWEST_POSTS_PER_FILE),
         [str(source.file.location) for source in plan.sources] if plan.is_apart else None,
     )
-    is_apart = plan.is_apart
+    dumps = finishing.paths
     buckets, tasks = math.ceil(rows / _KEYS_PER_BUCKET), _tasks(context, len(chunks))
 
     def finish_share(task: int, found: Iterable[tuple[int, Any]]) -> Iterator[Counter[str]]:
@@ -184,7 +184,7 @@ def _finish(
         context.parallelize(list(enumerate(chunks)), tasks)
         .flatMap(lambda each: keys_by_bucket(staging, *each, buckets))
         .partitionBy(buckets, int)
-        .mapPartitions(lambda parts: verdicts([keys for _, keys in parts], is_apart=is_apart))
+        .mapPartitions(lambda parts: verdicts([keys for _, keys in parts], dumps))
         .partitionBy(tasks, int)
         .mapPartitionsWithIndex(finish_share)
     )

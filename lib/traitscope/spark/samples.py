@@ -7,6 +7,7 @@ from pyspark.sql import functions as F
 
 from traitscope.den.sample import LONGEST_TEXT
 from traitscope.schema import USER_KEY
+from traitscope.sources.corpora import KaggleMbti
 
 SAMPLE = ["texts", "english_words", "other_words"]
 
@@ -60,9 +61,12 @@ def post_mark() -> Column:
 
 
 def users_with_marks(posts: DataFrame, marks: np.ndarray) -> list[int]:
-    """The keys of the users who wrote a post with one of these marks."""
+    """The keys of the users whose own key, or one of whose posts, is among these marks."""
     known = posts.sparkSession.createDataFrame(pd.DataFrame({"mark": marks}), "mark long")
-    marked = posts.select(user_key().alias("key"), post_mark().alias("mark"))
+    # A Kaggle user's id is a row number, which in another file is somebody else.
+    own_key = F.when(F.col("platform") != KaggleMbti.own_platform, user_key())
+    both = F.explode(F.array(post_mark(), own_key))
+    marked = posts.select(user_key().alias("key"), both.alias("mark"))
     return [
         key for (key,) in marked.join(known, "mark", "left_semi").select("key").distinct().collect()
     ]

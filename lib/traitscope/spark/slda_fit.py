@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 from pyspark import Broadcast, cloudpickle
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -18,13 +19,13 @@ from traitscope.slda.design import Design, Designer
 from traitscope.slda.documents import Documents
 from traitscope.slda.shards import Integers, Shards, default_shard_count, write_shard
 from traitscope.slda.vocabulary import Vocabulary
+from traitscope.spark.tables import Batches, write_table
 from traitscope.storage import Location
 
-Batches = Iterator[pa.RecordBatch]
 _BATCHES_ADDED_AT_ONCE = 32
 
 
-def design_topics(posts: DataFrame, designer: Designer) -> Design:
+def design_topics(posts: DataFrame, designer: Designer, work: Location) -> Design:
     """Count the English posts' words, and clean each distinct word once."""
     rules, min_count = designer.rules, designer.settings.min_count
 
@@ -46,7 +47,10 @@ def design_topics(posts: DataFrame, designer: Designer) -> Design:
         .orderBy(F.desc("count"), "word")
         .limit(words.MOST_WORDS)
     )
-    return designer.design(pa.Table.from_pandas(word_terms.toPandas(), words.WORD_TERMS))
+    # Through files, since pandas would make a Python object of every word.
+    parts = [pq.read_table(pa.BufferReader(f.read_bytes())) for f in write_table(word_terms, work)]
+    parts = [part.cast(words.WORD_TERMS) for part in parts] or [words.WORD_TERMS.empty_table()]
+    return designer.design(pa.concat_tables(parts))
 
 
 def write_shards(posts: DataFrame, design: Design, n_shards: int, folder: Location) -> Shards:

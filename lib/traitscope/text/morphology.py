@@ -2,9 +2,11 @@
 
 import itertools
 import re
+from bisect import bisect
 from collections.abc import Callable, Iterator
 from functools import cache
 from importlib.resources import files
+from os.path import commonprefix
 from string import ascii_lowercase
 
 import lemminflect
@@ -56,18 +58,35 @@ def correct_spelling(word: str) -> str:
 
 
 def _one_edit_from(word: str) -> set[str]:
-    """Trying these is as quick as SymSpell's index, which takes seconds to build in each worker."""
-    cuts = [(word[:place], word[place:]) for place in range(len(word) + 1)]
-    return {
-        *(head + tail[1:] for head, tail in cuts),
-        *(head + tail[1::-1] + tail[2:] for head, tail in cuts),
-        *[
-            head + letter + rest
-            for head, tail in cuts
-            for rest in (tail, tail[1:])
-            for letter in ascii_lowercase
-        ],
-    }
+    """Only edits between a start and an end that some English word has, which are few.
+
+    That is quicker than SymSpell's index, which also takes seconds to build in each worker.
+    """
+    forwards, backwards = _sorted_words()
+    latest, earliest = (
+        _shared_start(word, forwards),
+        len(word) - _shared_start(word[::-1], backwards),
+    )
+    edits = set()
+    for place in range(max(earliest - 2, 0), latest + 1):
+        head, tail = word[:place], word[place:]
+        edits.add(head + tail[1::-1] + tail[2:])
+        if place >= earliest - 1:
+            edits.update([head + letter + tail[1:] for letter in ("", *ascii_lowercase)])
+        if place >= earliest:
+            edits.update([head + letter + tail for letter in ascii_lowercase])
+    return edits
+
+
+def _shared_start(word: str, words: list[str]) -> int:
+    """The most first letters that it shares with any of the sorted words."""
+    place = bisect(words, word)
+    return max(len(commonprefix((word, near))) for near in words[max(place - 1, 0) : place + 1])
+
+
+@cache
+def _sorted_words() -> tuple[list[str], list[str]]:
+    return sorted(_frequencies()), sorted(word[::-1] for word in _frequencies())
 
 
 @cache

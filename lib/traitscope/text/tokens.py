@@ -3,6 +3,7 @@
 import html
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -58,14 +59,15 @@ def tokenise(texts: pa.Array) -> Tokens:
     return Tokens(words.dictionary, ids, offsets, _negated(words.dictionary, ids, offsets))
 
 
-def split_chunk(chunk: str) -> list[str]:
+@lru_cache(2**17)
+def split_chunk(chunk: str) -> tuple[str, ...]:
     """The tokens of a lower-case run of non-blanks. A letter repeats three times at most."""
     if not chunk.isalpha():
         chunk = html.unescape(chunk).replace("’", "'")
     chunk = _ELONGATION.sub(r"\1\1\1", chunk)
     if "hahaha" in chunk:
         chunk = _LAUGHTER.sub("hahaha", chunk)
-    return [token for token in _TOKEN.findall(chunk) if len(token) <= _LONGEST_WORD]
+    return tuple([token for token in _TOKEN.findall(chunk) if len(token) <= _LONGEST_WORD])
 
 
 def _negated(

@@ -1,4 +1,7 @@
-"""MLflow runs, model packaging and the registry."""
+"""MLflow runs, model packaging and the registry.
+
+What every command needs imports MLflow late, so that those seconds pass while Java starts.
+"""
 
 import os
 

@@ -3,9 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import mlflow
-from mlflow.exceptions import MlflowException
-
 from traitscope.artifact import DESCRIPTION, fingerprint, read_description
 from traitscope.errors import TraitscopeError, brief, without_credentials
 from traitscope.manifest import read_manifest
@@ -53,6 +50,9 @@ def fetch_version(name: str, version: int, scratch: Path) -> ResolvedModel:
 
 def _download(reference: str, target: Path) -> str:
     """Download by version number, so that an alias that moves meanwhile changes nothing."""
+    import mlflow
+    from mlflow.exceptions import MlflowException
+
     try:
         client = connect()
         path = reference.removeprefix("models:/")
@@ -81,7 +81,9 @@ def _saved_model_in(source: Location, kind: str, target: Path) -> Path:
     if manifest and "folder" in manifest["models"].get(kind, {}):
         source = source / manifest["models"][kind]["folder"]
     elif source.is_local and (packaged := list(Path(source.address).glob("MLmodel"))):
-        data = mlflow.models.Model.load(str(packaged[0])).flavors["python_function"].get("data", "")
+        from mlflow.models import Model
+
+        data = Model.load(str(packaged[0])).flavors["python_function"].get("data", "")
         source = Location.of(packaged[0].parent / data)
     if not (source / DESCRIPTION).exists():
         raise TraitscopeError(

@@ -9,13 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import mlflow
-from mlflow import MlflowClient
-from mlflow.entities import Metric, Param
-
 from traitscope import __version__
 from traitscope.errors import TraitscopeError, brief
-from traitscope.tracking.packaging import log_model
 from traitscope.tracking.settings import TrackingSettings
 from traitscope.tracking.store import connect
 
@@ -31,6 +26,8 @@ class Tracker:
         self._failure: str | None = None
 
     def start(self, command: str, settings: TrackingSettings, params: Mapping[str, Any]) -> None:
+        import mlflow
+
         with self._trying("settings"):
             client = connect()
             name = settings.experiment or os.environ.get("MLFLOW_EXPERIMENT_NAME", "traitscope")
@@ -48,6 +45,8 @@ class Tracker:
             )
 
     def log_params(self, params: Mapping[str, Any]) -> None:
+        from mlflow.entities import Param
+
         self._send("settings", params=[Param(_key(k), str(v)) for k, v in params.items()])
 
     def log_metrics(self, metrics: Mapping[str, float]) -> None:
@@ -55,6 +54,8 @@ class Tracker:
 
     def log_history(self, steps: Sequence[Mapping[str, float]]) -> None:
         """Log metrics that have a value for each round or epoch."""
+        from mlflow.entities import Metric
+
         now = int(time.time() * 1000)
         metrics = [
             Metric(_key(name), float(value), now, step)
@@ -66,10 +67,14 @@ class Tracker:
     def log_text(self, name: str, text: str) -> None:
         with self._trying(name):
             if self.run_id:
-                MlflowClient().log_text(self.run_id, text, name)
+                connect().log_text(self.run_id, text, name)
 
     def log_model(self, folder: Path, register_as: str | None) -> str | None:
         """Log a saved model. If it is to be registered, return its `models:/name/version`."""
+        import mlflow
+
+        from traitscope.tracking.packaging import log_model
+
         with self._trying("the model"):
             if self.run_id and not self._failure:
                 uri = log_model(folder, self.run_id)
@@ -81,12 +86,12 @@ class Tracker:
     def end(self, *, succeeded: bool) -> None:
         with self._trying("the end of the run"):
             if self.run_id:
-                MlflowClient().set_terminated(self.run_id, "FINISHED" if succeeded else "FAILED")
+                connect().set_terminated(self.run_id, "FINISHED" if succeeded else "FAILED")
 
     def _send(self, what: str, **batch: Any) -> None:
         with self._trying(what):
             if self.run_id and not self._failure:
-                MlflowClient().log_batch(self.run_id, **batch)
+                connect().log_batch(self.run_id, **batch)
 
     @contextmanager
     def _trying(self, what: str) -> Iterator[None]:

@@ -14,7 +14,15 @@ from traitscope.workflows.request import Request
 
 # The settings of the input that choose posts for good. Opt-outs can follow, and the others say
 # how a file is read.
-_SELECTION = {"since", "until", "communities", "exclude_communities", "sample", "sample_seed"}
+_SELECTION = {
+    "since",
+    "until",
+    "communities",
+    "exclude_communities",
+    "sample",
+    "sample_seed",
+    "platform",
+}
 _NAMED_IN_MESSAGE = 3
 
 
@@ -62,7 +70,7 @@ class Backlog:
         settings = request.settings
         selection = (
             settings.input.model_dump(include=_SELECTION),
-            sorted(read_names(settings.input.users)),
+            [sorted(read_names(path)) for path in (settings.input.users, settings.input.bots)],
             settings.den.model_dump(include={"min_words", "population"}),
             settings.output.text,
             request.only,
@@ -79,7 +87,8 @@ class Backlog:
     @property
     def is_empty(self) -> bool:
         is_backfill = self.request.backfill and self.last
-        return not (self.plan.sources or is_backfill or self.differs_in("opt_outs"))
+        has_dumps = self.plan.sources or self.plan.stamps.keys() & self.dumps.keys()
+        return not (has_dumps or is_backfill or self.differs_in("opt_outs"))
 
     def files(self, table: str) -> list[Location]:
         return live_files(Location.of(self.request.out), self.last, table) if self.last else []

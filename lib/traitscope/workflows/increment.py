@@ -125,6 +125,7 @@ class _Increment:
                 f"Some users were scored without posts that they still have in {len(lost)} dumps "
                 f"that have left the inbox, such as {lost[0]}. Put those back, and use --backfill."
             )
+        job.fingerprint = digest_of(job.fingerprint, sorted(at_hand))
         if not at_hand:
             return arrivals
         plan = backlog.inbox.plan(at_hand)

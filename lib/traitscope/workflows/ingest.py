@@ -46,9 +46,11 @@ def read_dump(run: Run, plan: Plan | None = None, stored_bytes: int = 0) -> Dump
         run.notes.append(f"The manifest lists the damaged lines. {commonest_damage(dump.damaged)}")
     if conflicts := dump.counts.dropped.get("id_conflict"):
         run.notes.append(
-            f"{conflicts:,} posts were dropped for having the id of another user's post. "
+            f"{conflicts:,} posts were dropped for having the id of another post. "
             "If the ids are not unique, ignore them with --column post_id="
         )
+    if run.settings.input.exclude_users and "excluded_user" not in dump.counts.dropped:
+        run.notes.append("--exclude-users matched no post. Where a dump has no names, list ids.")
     return dump
 
 

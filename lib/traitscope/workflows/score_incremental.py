@@ -1,5 +1,7 @@
 """`traitscope score --incremental`. With nothing to do, it ends before Spark is even imported."""
 
+from traitscope.output import INCREMENTAL, Output
+from traitscope.storage import Location
 from traitscope.workflows.backlog import Backlog
 from traitscope.workflows.request import Request
 
@@ -7,7 +9,11 @@ from traitscope.workflows.request import Request
 def run(request: Request) -> None:
     backlog = Backlog.of(request)
     if backlog.is_empty:
-        print(f"Nothing new to score. {backlog.waiting_note}".strip())
+        Output(Location.of(request.out), INCREMENTAL).finish_tidying()
+        files = len(backlog.inbox.stamps)
+        print(
+            f"Nothing new to score, of {files:,} files in the inbox. {backlog.waiting_note}".strip()
+        )
     else:
         from traitscope.workflows.increment import score_increment
 

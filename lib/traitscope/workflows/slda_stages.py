@@ -83,7 +83,7 @@ def _fit(run: Run, designer: Designer, posts: DataFrame) -> SldaModel:
 
     def fit_and_save(folder: Location) -> None:
         with run.stage("clean", "Cleaning posts"):
-            design = design_topics(posts, designer)
+            design = design_topics(posts, designer, run.output.work / "words")
             shards = write_shards(posts, design, settings.shards, run.output.work / "shards")
         with run.stage("fit", "Fitting topics"):
             fresh.append(fit(design, shards, settings, run.output.checkpoints))

@@ -50,7 +50,7 @@ class Study:
         run, posts, rows = self._run, self._dump.posts, []
         for name, designer in self._designers.items():
             with run.stage("label", f"Fitting topics and labelling posts: {name}"):
-                design = design_topics(posts, designer)
+                design = design_topics(posts, designer, run.output.work / f"{name}-words")
                 shards = write_shards(
                     posts, design, run.settings.slda.shards, run.output.work / name
                 )

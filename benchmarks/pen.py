@@ -1,0 +1,93 @@
+"""PEN on 1.6 million tweets: cleaning, the sharded fit and the whole command, beside their peers.
+
+The peers that work post by post, and MLlib, get a part of the tweets, and their time is scaled up.
+"""
+
+import re
+from functools import partial
+from itertools import islice
+
+import lemminflect
+import pyarrow as pa
+from gibbs import designed, paper_settings, tomotopy_model
+from nltk.stem import PorterStemmer
+from nltk.tokenize import TweetTokenizer
+from pyspark.ml.clustering import LDA
+from pyspark.ml.feature import CountVectorizer
+from timing import REPEATS, WORK, command, report, seconds
+from tweets import tweets, tweets_file
+
+from traitscope.slda.documents import Documents
+from traitscope.spark.session import spark_session
+from traitscope.spark.settings import SparkSettings
+from traitscope.text.function_words import FUNCTION_WORDS
+from traitscope.text.morphology import correct_spelling
+from traitscope.text.words import LINK, MENTION
+
+POSTS, PART = 1_600_000, 40_000
+SWEEPS = 10
+_TOKENISE, _STEM = TweetTokenizer(preserve_case=False).tokenize, PorterStemmer().stem
+
+
+def tokenise_and_stem(texts: list[str]) -> None:
+    for text in texts:
+        list(map(_STEM, _TOKENISE(text)))
+
+
+def papers_cleaning(texts: list[str]) -> None:
+    """NLTK's tagger and WordNet need downloads, so lemminflect stands in for both."""
+    for text in texts:
+        tokens = _TOKENISE(re.sub(f"{LINK}|{MENTION}", " ", text))
+        for word in (word for word in tokens if word.isalpha() and word not in FUNCTION_WORDS):
+            lemmas = lemminflect.getAllLemmas(word := correct_spelling(word))
+            _STEM(next(iter(lemmas.values()))[0] if lemmas else word)
+
+
+def mllib_pass(posts: Documents) -> list[float]:
+    """Seconds for one more pass of online LDA over the posts."""
+    with spark_session(SparkSettings(), WORK / "spark.log") as spark:
+        terms = pa.table({"terms": posts.to_arrow().cast(pa.list_(pa.string()))}).to_pandas()
+        rows = spark.createDataFrame(terms).repartition(2)
+        counter = CountVectorizer(inputCol="terms", outputCol="features")
+        counts = counter.fit(rows).transform(rows).select("features").cache()
+        lda = LDA(k=3, subsamplingRate=1.0, optimizeDocConcentration=False, seed=0)
+
+        def fit(passes: int) -> float:
+            return seconds(partial(lda.setMaxIter(passes).fit, counts))
+
+        fit(1)
+        return [(fit(3) - fit(1)) / 2 for _ in range(REPEATS)]
+
+
+def main() -> None:
+    file, part = tweets_file(POSTS), list(islice(tweets(POSTS), PART))
+    texts, settings = pa.array(list(tweets(POSTS // 4))), paper_settings(3)
+    design = designed(texts, settings)
+    posts = design.vocabulary.encode(texts)
+    model, ours, theirs = tomotopy_model(posts, design, settings), [], []
+    for _ in range(REPEATS):
+        run = command("score", file, "--only", "pen")
+        stages, fit = run.manifest["seconds"], run.manifest["fit"]
+        passes = len(fit["log_likelihoods"]) * run.manifest["settings"]["slda"]["sweeps_per_round"]
+        ours.append((run.seconds, stages["clean"], stages["fit"] / passes))
+        sweep = min(seconds(partial(model.train, SWEEPS, workers)) for workers in (1, 2)) / SWEEPS
+        by_post = [seconds(partial(work, part)) for work in (tokenise_and_stem, papers_cleaning)]
+        theirs.append(
+            (*(each * POSTS / PART for each in by_post), sweep * fit["tokens"] / len(posts.terms))
+        )
+        print(f"  stages: {stages}; MiB: {run.memory}", flush=True)
+    titles = [
+        ("Raw file to labels", "NLTK's tokenizer and stemmer"),
+        ("Cleaning", "the paper's steps, post by post"),
+        ("A pass of the sharded fit", "tomotopy"),
+    ]
+    columns = zip(titles, zip(*ours, strict=True), zip(*theirs, strict=True), strict=True)
+    for names, own, peer in columns:
+        report(*names, own, peer)
+    few = design.vocabulary.encode(texts[: POSTS // 16])
+    scaled = [each * fit["tokens"] / len(few.terms) for each in mllib_pass(few)]
+    report("A pass of the sharded fit", "Spark MLlib", [own[2] for own in ours], scaled)
+
+
+if __name__ == "__main__":
+    main()

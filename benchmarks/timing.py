@@ -1,0 +1,75 @@
+"""Times traitscope beside a peer, in turns, and prints the ratio with its spread."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+REPEATS = int(os.environ.get("REPEATS", "3"))
+WORK = Path(os.environ.get("BENCH_FOLDER", Path(__file__).parents[1] / "build" / "bench"))
+
+
+def seconds(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def side_by_side(
+    title: str, ours: Callable[[], object], peers: Mapping[str, Callable[[], object]]
+) -> float:
+    """All do the same amount of work. Returns our median time."""
+    rounds = [[seconds(work) for work in (ours, *peers.values())] for _ in range(REPEATS)]
+    own, *others = zip(*rounds, strict=True)
+    for name, theirs in zip(peers, others, strict=True):
+        report(title, name, own, theirs)
+    return statistics.median(own)
+
+
+def report(title: str, peer: str, ours: Sequence[float], theirs: Sequence[float]) -> None:
+    ratios = [their / our for our, their in zip(ours, theirs, strict=True)]
+    print(
+        f"{title}: {statistics.median(ratios):.1f}x {peer} ({min(ratios):.1f} to "
+        f"{max(ratios):.1f}); {statistics.median(ours):.3g} s against "
+        f"{statistics.median(theirs):.3g} s",
+        flush=True,
+    )
+
+
+@dataclass(frozen=True)
+class Finished:
+    """Memory is the peak, in MiB, of the driver, of its Python workers together, and of Java."""
+
+    seconds: float
+    memory: dict[str, int]
+    manifest: dict
+
+
+def command(*arguments: object, cores: int | None = None) -> Finished:
+    """Run `traitscope` as a user would, with `WORK/out` for its results."""
+    import psutil
+
+    WORK.mkdir(parents=True, exist_ok=True)
+    line = [sys.executable, "-m", "traitscope", *map(str, arguments), "--out", "out"]
+    pinned = ["taskset", "--cpu-list", f"0-{cores - 1}"] if cores else []
+    subprocess.run(["rm", "-rf", WORK / "out"], check=True)
+    started, peaks = time.perf_counter(), dict.fromkeys(("driver", "workers", "java"), 0)
+    with (WORK / "log").open("w") as log:
+        job = psutil.Popen([*pinned, *line], cwd=WORK, stdout=log, stderr=log)
+        while job.poll() is None:
+            with suppress(psutil.Error):
+                now = {"driver": job.memory_info().rss, "workers": 0, "java": 0}
+                for child in job.children(recursive=True):
+                    now["java" if child.name() == "java" else "workers"] += child.memory_info().rss
+                peaks = {name: max(peak, now[name] >> 20) for name, peak in peaks.items()}
+            time.sleep(0.25)
+    elapsed = time.perf_counter() - started
+    if job.returncode:
+        raise SystemExit((WORK / "log").read_text())
+    return Finished(elapsed, peaks, json.loads((WORK / "out" / "manifest.json").read_bytes()))

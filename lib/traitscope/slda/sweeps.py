@@ -1,0 +1,114 @@
+"""The sampler's inner loop, with all topics in one vector. `sampler.py` has its equations."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+from numpy import float32, uint64
+
+from traitscope.compiled import compiled
+from traitscope.slda.vectors import (
+    first_past,
+    floats,
+    last,
+    load,
+    one_at,
+    prefetch,
+    running_sums,
+    store,
+)
+
+# The rows of a sweep's `constants`. The counts are the other shards'.
+ALPHA, HAS_SEEDS, REGULAR, SEEDED, REGULAR_MASS, SEED_MASS = range(6)
+_AHEAD = uint64(3)
+
+
+def padded_width(topics: int) -> int:
+    """LLVM makes slow code of a vector whose width is no power of two."""
+    return max(4, 1 << (topics - 1).bit_length())
+
+
+def aligned(shape: tuple[int, int], dtype: type) -> np.ndarray:
+    """An empty matrix of four-byte numbers that starts on a cache line, as NumPy's do not."""
+    room: np.ndarray = np.empty(shape[0] * shape[1] + 16, dtype)
+    return room[-room.ctypes.data % 64 // 4 :][: shape[0] * shape[1]].reshape(shape)
+
+
+@cache
+def sweeper(width: int) -> Callable[..., None]:
+    """For matrices of that many columns. Those beyond `topics` have an alpha of zero."""
+
+    def sweep(
+        terms: np.ndarray,
+        offsets: np.ndarray,
+        states: np.ndarray,
+        own: np.ndarray,
+        own_totals: np.ndarray,
+        others: np.ndarray,
+        constants: np.ndarray,
+        seed_row: np.ndarray,
+        topics: int,
+        sweeps: int,
+        random: uint64,
+    ) -> None:
+        alpha, has_seeds = load(constants, ALPHA, width), load(constants, HAS_SEEDS, width)
+        regular, seeded = load(own_totals, 0, width), load(own_totals, 1, width)
+        last_token = uint64(len(terms) - 1)
+        for _ in range(sweeps):
+            for post in range(len(offsets) - 1):
+                in_post = one_at(-1, width)
+                for i in range(offsets[post], offsets[post + 1]):
+                    in_post = in_post + one_at(states[i] - topics * (states[i] >= topics), width)
+                for i in range(offsets[post], offsets[post + 1]):
+                    coming = terms[min(i + _AHEAD, last_token)]
+                    prefetch(own, coming, width)
+                    prefetch(others, coming, width)
+                    term, state = terms[i], np.int64(states[i])
+                    of_word, row = load(own, term, width), seed_row[term]
+                    if state < topics:
+                        token = one_at(state, width)
+                        regular, of_word = regular - token, of_word - token
+                    else:
+                        token = one_at(state - topics, width)
+                        seeded = seeded - token
+                        store(own, row, load(own, row, width) - token)
+                    in_post = in_post - token
+
+                    r = floats(regular) + load(constants, REGULAR, width)
+                    s = floats(seeded) + load(constants, SEEDED, width)
+                    of_post, coins = floats(in_post) + alpha, has_seeds * (r + (s + 1)) + 1
+                    uses = floats(of_word) + load(others, term, width)
+                    mass = r + load(constants, REGULAR_MASS, width)
+                    chances = of_post * uses * (has_seeds * r + 1) / (coins * mass)
+                    sums = running_sums(chances)
+                    # Knuth's 64-bit congruential generator, of which the best 23 bits are used.
+                    random = random * uint64(6364136223846793005) + uint64(1442695040888963407)
+                    uniform = float32(np.int32(random >> uint64(41))) * float32(2.0**-23)
+                    # Rounding may leave no place past the point, and then the token stays.
+                    if row < 0:
+                        k = first_past(sums, uniform * last(sums), chances)
+                        state = k if k < width else state
+                    else:
+                        uses = floats(load(own, row, width)) + load(others, row, width)
+                        mass = s + load(constants, SEED_MASS, width)
+                        as_seed = of_post * uses * (s + 1) / (coins * mass)
+                        seed_sums = running_sums(as_seed) + last(sums)
+                        point = uniform * last(seed_sums)
+                        k, seed_k = (
+                            first_past(sums, point, chances),
+                            first_past(seed_sums, point, as_seed),
+                        )
+                        state = k if k < width else topics + seed_k if seed_k < width else state
+
+                    states[i] = state
+                    if row < 0 or state < topics:
+                        token = one_at(state, width)
+                        regular, of_word = regular + token, of_word + token
+                    else:
+                        token = one_at(state - topics, width)
+                        seeded = seeded + token
+                        store(own, row, load(own, row, width) + token)
+                    in_post = in_post + token
+                    store(own, term, of_word)
+
+    return compiled(sweep)

@@ -1,0 +1,164 @@
+"""Short vectors of a fixed width for numba, which LLVM keeps in SIMD registers.
+
+numba vectorises only long loops by itself. Vectors take `+`, `-`, `*` and `/`, also with a number
+on the right. Each function gives numba a signature and a way to generate its code.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+_INDEX = ir.IntType(32)
+_CACHE_LINE = 64
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: types.Type, width: int) -> None:
+        self.dtype, self.width = dtype, width
+        super().__init__(f"Vector({dtype}, {width})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.width))
+
+
+@intrinsic(prefer_literal=True)
+def load(_: Any, matrix: Any, row: Any, width: Any) -> Any:
+    """A row of a contiguous matrix, whose `width` has to be a constant. The row is not checked."""
+    vector = Vector(matrix.dtype, width.literal_value)
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, matrix, vector, *values[:2]), align=4)
+
+    return vector(matrix, types.intp, width), generate
+
+
+@intrinsic
+def store(_: Any, matrix: Any, row: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, matrix, vector, *values[:2]), align=4)
+
+    return types.void(matrix, types.intp, vector), generate
+
+
+@intrinsic(prefer_literal=True)
+def prefetch(_: Any, matrix: Any, row: Any, width: Any) -> Any:
+    """Starts to bring a row into the cache."""
+    vector = Vector(matrix.dtype, width.literal_value)
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
+        start = _address(context, builder, matrix, vector, *values[:2])
+        start = builder.bitcast(start, ir.IntType(8).as_pointer())
+        shape = ir.FunctionType(ir.VoidType(), [start.type, _INDEX, _INDEX, _INDEX])
+        hint = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        for offset in range(0, 4 * vector.width, _CACHE_LINE):
+            # To be read, into the nearest cache, as data.
+            builder.call(hint, [builder.gep(start, [_INDEX(offset)]), *map(_INDEX, (0, 3, 1))])
+
+    return types.void(matrix, types.intp, width), generate
+
+
+@intrinsic(prefer_literal=True)
+def one_at(_: Any, place: Any, width: Any) -> Any:
+    """Integers that are zero but for that place, if there is such a place."""
+    size = width.literal_value
+
+    def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        places = _constant(_INDEX, range(size))
+        is_there = builder.icmp_signed("==", places, _repeated(builder, values[0], size))
+        return builder.zext(is_there, places.type)
+
+    return Vector(types.int32, size)(types.int32, width), generate
+
+
+@intrinsic
+def floats(_: Any, integers: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.sitofp(values[0], context.get_value_type(signature.return_type))
+
+    return Vector(types.float32, integers.width)(integers), generate
+
+
+@intrinsic
+def running_sums(_: Any, vector: Any) -> Any:
+    """In log2(width) steps, so that rounding can make a sum fall by a hair."""
+    width = vector.width
+
+    def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        sums, zeros = values[0], ir.Constant(values[0].type, None)
+        for shift in (2**step for step in range((width - 1).bit_length())):
+            earlier = _constant(_INDEX, range(width - shift, 2 * width - shift))
+            sums = builder.fadd(sums, builder.shuffle_vector(zeros, sums, earlier))
+        return sums
+
+    return vector(vector), generate
+
+
+@intrinsic
+def last(_: Any, vector: Any) -> Any:
+    def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        return builder.extract_element(values[0], _INDEX(vector.width - 1))
+
+    return vector.dtype(vector), generate
+
+
+@intrinsic
+def first_past(_: Any, sums: Any, point: Any, chances: Any) -> Any:
+    """The first place whose sum is above the point and whose chance is not zero, else the width."""
+    width = sums.width
+
+    def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        is_past = builder.fcmp_ordered(">", values[0], _repeated(builder, values[1], width))
+        is_open = builder.fcmp_ordered(">", values[2], ir.Constant(values[2].type, None))
+        bits = builder.bitcast(builder.and_(is_past, is_open), ir.IntType(width))
+        place = builder.cttz(bits, ir.IntType(1)(0))
+        return (builder.zext if width <= 64 else builder.trunc)(place, ir.IntType(64))
+
+    return types.int64(sums, types.float32, chances), generate
+
+
+def _declare(operation: Callable, instruction: str) -> None:
+    @intrinsic
+    def apply(_: Any, left: Any, right: Any) -> Any:
+        is_number = not isinstance(right, Vector)
+
+        def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
+            other = _repeated(builder, values[1], left.width) if is_number else values[1]
+            prefix = "f" if left.dtype == types.float32 else ""
+            return getattr(builder, prefix + instruction)(values[0], other)
+
+        return left(left, left.dtype if is_number else left), generate
+
+    @overload(operation)
+    def of_vectors(left, right):  # type: ignore[no-untyped-def]  # numba compares the signatures.
+        return (lambda left, right: apply(left, right)) if isinstance(left, Vector) else None
+
+
+_declare(operator.add, "add")
+_declare(operator.sub, "sub")
+_declare(operator.mul, "mul")
+_declare(operator.truediv, "div")
+
+
+def _constant(element: ir.Type, values: range | list[int]) -> ir.Constant:
+    return ir.Constant(ir.VectorType(element, len(values)), list(values))
+
+
+def _repeated(builder: Any, number: Any, width: int) -> Any:
+    empty = ir.Constant(ir.VectorType(number.type, width), None)
+    first = builder.insert_element(empty, number, _INDEX(0))
+    return builder.shuffle_vector(first, empty, _constant(_INDEX, [0] * width))
+
+
+def _address(context: Any, builder: Any, matrix: Any, vector: Vector, value: Any, row: Any) -> Any:
+    data = context.make_array(matrix)(context, builder, value).data
+    start = builder.gep(data, [builder.mul(row, row.type(vector.width))])
+    return builder.bitcast(start, context.get_value_type(vector).as_pointer())
