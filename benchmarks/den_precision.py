@@ -1,4 +1,4 @@
-"""How far bf16 moves a DEN model's scores from fp32, on users that it has not seen.
+"""How far bf16 and int8 move a DEN model's scores from fp32, on users that it has not seen.
 
 python benchmarks/den_precision.py LABELLED_INPUT [MODEL_FOLDER]
 """
@@ -45,7 +45,7 @@ def unseen_users(source: str, model: DenModel) -> pd.DataFrame:
 
 
 def main(source: str, folder: str | Path = STARTER_MODEL) -> None:
-    models = {precision: load(Path(folder), precision) for precision in ("fp32", "bf16")}
+    models = {precision: load(Path(folder), precision) for precision in ("fp32", "bf16", "int8")}
     users, scores = unseen_users(source, models["fp32"]), {}
     for precision, model in models.items():
         started = time.process_time()
@@ -57,14 +57,14 @@ def main(source: str, folder: str | Path = STARTER_MODEL) -> None:
         means = figures(traits, labels, Predictions.by_thresholds(traits, scores[precision]))[
             "mean"
         ]
-        alone = [model.score_users([posts])[model.traits] for posts in users["text"][scored][:20]]
-        neighbours = np.abs(np.vstack(alone) - scores[precision][:20]).max()
+        alone = [model.score_users([posts])[model.traits] for posts in users["text"][scored][:10]]
+        neighbours = np.abs(np.vstack(alone) - scores[precision][:10]).max()
         print(
             f"{precision}: {len(labels)} users in {seconds:.0f} s of processor time, macro-F1 "
             f"{means['macro_f1']:.4f}; scoring a user alone moves a score by {neighbours:.1e}"
         )
-    change = np.abs(scores["bf16"] - scores["fp32"])
-    print(f"Change of a probability: mean {change.mean():.5f}, largest {change.max():.5f}")
+        change = np.abs(scores[precision] - scores["fp32"])
+        print(f"  change of a probability: mean {change.mean():.5f}, largest {change.max():.5f}")
 
 
 if __name__ == "__main__":

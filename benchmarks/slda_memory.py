@@ -36,6 +36,6 @@ if __name__ == "__main__":
     source = parser.parse_args().data / SENTIMENT140
     columns = {"usecols": [4, 5], "names": ["user_id", "text"], "keep_default_na": False}
     tweets = pd.read_csv(source, encoding="latin-1", dtype=str, **columns)
-    for copies in (1, 25):
+    for copies in (1, 10):
         with tempfile.TemporaryDirectory() as folder:
             print(measure(tweets, copies, Path(folder)))

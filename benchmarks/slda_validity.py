@@ -66,7 +66,8 @@ def scorers(data: Path, settings: list[str]) -> Iterator[tuple[str, Scorer]]:
     yield "seed counting", seed_counts
     yield "VADER", valence
     for name in settings:
-        for title, corpus in CORPORA.items():
+        # Refining encodes the whole corpus, which for the forum takes many minutes.
+        for title, corpus in list(CORPORA.items())[: 1 if name == "refine" else None]:
             with tempfile.TemporaryDirectory() as folder:
                 model = fitted(data / corpus, SETTINGS[name], Path(folder) / "out")
                 yield f"{name}, fitted on {title}", model.score_texts

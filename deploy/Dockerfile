@@ -6,8 +6,6 @@
 FROM apache/spark:4.3.0 AS spark
 
 FROM python:3.11-slim-bookworm AS base
-# Debian keeps only its latest patches, so a pinned version would soon be gone.
-# hadolint ignore=DL3008
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends openjdk-17-jre-headless procps tini \
     && rm -rf /var/lib/apt/lists/* \
@@ -23,7 +21,6 @@ ENTRYPOINT ["/opt/entrypoint.sh"]
 
 FROM base AS cpu
 ARG TORCH_INDEX=""
-# hadolint ignore=DL3013
 RUN pip install ${TORCH_INDEX:+--extra-index-url "$TORCH_INDEX"} '/opt/traitscope[s3]' \
     && python -m traitscope.den.starter
 USER spark
@@ -31,6 +28,5 @@ USER spark
 FROM base AS cuda
 # torch's wheel holds the CUDA libraries, and NVIDIA's container toolkit adds the driver.
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
-# hadolint ignore=DL3013
 RUN pip install '/opt/traitscope[s3]' && python -m traitscope.den.starter
 USER spark

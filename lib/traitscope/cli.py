@@ -15,6 +15,7 @@ from typing import Any, get_origin
 from traitscope import __version__
 from traitscope.config import declared_settings, flag_of, load_settings
 from traitscope.errors import TraitscopeError, brief, without_credentials
+from traitscope.garbage import collect_garbage_seldom
 from traitscope.workflows.request import Request
 
 
@@ -93,6 +94,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     arguments = vars(_parser().parse_args(argv))
     _log_to_terminal()
+    collect_garbage_seldom()
     try:
         request = _request(arguments)
         workflow = "score_incremental" if request.incremental else request.command

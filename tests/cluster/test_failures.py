@@ -31,7 +31,7 @@ def kill_executor(executor):
 def test_executors_die_and_the_champion_changes_in_mid_run(cluster, bucket, scoring, undisturbed):
     client = mlflow.MlflowClient()
     client.set_registered_model_alias("den", "nightly", "1")
-    other = client.create_model_version("den", client.get_model_version("den", "1").source).version
+    other = mlflow.register_model(client.get_model_version("den", "1").source, "den").version
     arguments = "--model", "models:/den@nightly", "--out", "s3a://bucket/out/killed"
     job = cluster.start(*scoring, *arguments, conf=["spark.cores.max=2"])
     job.wait_for("round 2:")

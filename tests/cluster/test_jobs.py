@@ -55,7 +55,7 @@ def test_evaluate_ablate_and_study(cluster, bucket, den):
 def test_promote_and_rollback(cluster, den):
     client = mlflow.MlflowClient()
     client.set_registered_model_alias("den", "champion", "1")
-    copy = client.create_model_version("den", client.get_model_version("den", "1").source).version
+    copy = mlflow.register_model(client.get_model_version("den", "1").source, "den").version
     cluster.run("promote", "den", copy, "--on", HELD_OUT, *out("promoted"))
     assert client.get_model_version_by_alias("den", "champion").version == copy
     cluster.run("rollback", "den")

@@ -11,7 +11,7 @@ from traitscope.slda.design import Designer
 from traitscope.slda.seeds import read_seeds
 from traitscope.slda.settings import SldaSettings
 from traitscope.text.morphology import correct_spelling
-from traitscope.text.tokens import tokenise
+from traitscope.text.tokens import split_chunk, tokenise
 
 PAPER = Designer(SldaSettings(lexicon=False, negation=False)).rules
 DEFAULT = Designer(SldaSettings()).rules
@@ -106,3 +106,10 @@ def test_spelling_is_corrected_as_symspell_does():
     for word in ["recieve", "beautifull", "tomorow", "wierd", "freind", "definately", "xqzzyv"]:
         found = speller.lookup(word, Verbosity.TOP)
         assert correct_spelling(word) == (found[0].term if found else word)
+
+
+@given(st.lists(st.text("aah:)' é1" + "b" * 3, max_size=60) | st.just("ab" * 21), max_size=8))
+def test_the_quick_way_for_plain_words_changes_no_token(texts):
+    tokens = tokenise(pa.array(texts, pa.string()))
+    expected = [token for text in texts for chunk in text.split() for token in split_chunk(chunk)]
+    assert tokens.words.take(tokens.ids).to_pylist() == expected

@@ -32,7 +32,8 @@ def _attend_in_run(run: Tensor, dropout: float) -> Tensor:
         )
         attended = (F.dropout(scores.softmax(-1), dropout) @ value).unflatten(0, (len(run), -1))
     else:
-        attended = F.scaled_dot_product_attention(*run.permute(2, 0, 3, 1, 4), dropout_p=dropout)
+        query, key, value = run.permute(2, 0, 3, 1, 4)
+        attended = F.scaled_dot_product_attention(query, key, value, dropout_p=dropout)
     return attended.transpose(1, 2).flatten(0, 1)
 
 

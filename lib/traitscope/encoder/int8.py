@@ -23,9 +23,9 @@ class Int8Linear(Linear):
     def __call__(self, states: Tensor, *, gelu: bool = False) -> Tensor:
         levels = torch.empty((padded(len(states)), states.shape[1]), dtype=torch.uint8)
         steps, lows = _quantise(states.contiguous().numpy(), levels.numpy())
-        weights, plain = (self._weight, self._scales, self._zeros), ("none", [], "")
+        weights = self._weight, self._scales, self._zeros
         result = torch.ops.onednn.qlinear_pointwise(
-            levels, 1.0, 0, *weights, None, 1.0, 0, torch.float32, *plain
+            levels, 1.0, 0, *weights, None, 1.0, 0, torch.float32, "none", [], ""
         )[: len(states)]
         _restore(result.numpy(), steps, lows, self._sums, self._bias.numpy())
         return F.gelu(result) if gelu else result
@@ -40,7 +40,7 @@ def _quantise(states: np.ndarray, levels: np.ndarray) -> tuple[np.ndarray, np.nd
         for i in range(len(row)):
             low = row[i] if row[i] < low else low
             high = row[i] if row[i] > high else high
-        steps[token], lows[token] = max(high - low, 1e-12) / 255, low
+        steps[token], lows[token] = (high - low + 1e-12) / 255, low
         per_step = np.float32(1) / steps[token]
         for i in range(len(row)):
             levels[token, i] = np.int32((row[i] - low) * per_step + np.float32(0.5))

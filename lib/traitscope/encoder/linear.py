@@ -52,7 +52,7 @@ class PrepackedLinear(Linear):
     def __call__(self, states: Tensor, *, gelu: bool = False) -> Tensor:
         rows = states.new_empty((padded(len(states)), states.shape[1]), dtype=self._bias.dtype)
         rows[: len(states)], rows[len(states) :] = states, 0
-        how = ("gelu", [], "none") if gelu else ("none", [], "")
+        how: tuple = ("gelu", [], "none") if gelu else ("none", [], "")
         result = torch.ops.mkldnn._linear_pointwise(rows, self._weight, self._bias, *how)
         return result[: len(states)]
 

@@ -18,7 +18,7 @@ from traitscope.encoder.transformer import load_transformer
 from traitscope.prefetch import prefetched
 
 # A processor is fastest while a batch fits its cache; a GPU needs many times more to be busy.
-_TOKENS_IN_A_BATCH = {"cpu": 1024, "cuda": 65536}
+_TOKENS_IN_A_BATCH = {"cpu": 2048, "cuda": 65536}
 # Enough to fill the batches with posts of equal lengths, and few enough for memory.
 _POSTS_AT_ONCE = {"cpu": 4096, "cuda": 16384}
 

@@ -9,12 +9,14 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 _INDEX = ir.IntType(32)
 _CACHE_LINE = 64
+# Callers do not pass the first parameter, which numba's own annotation would ask for.
+intrinsic: Any = extending.intrinsic
 
 
 class Vector(types.Type):

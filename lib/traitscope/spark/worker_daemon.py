@@ -4,11 +4,14 @@ import gc
 import sys
 from typing import Any
 
+from traitscope.garbage import collect_garbage_seldom
+
 
 def main() -> None:
     # Spark puts zips of its own package first, which are compiled anew in each process and listed
     # anew for each task. With pip's Spark, the same files lie unpacked around them.
     sys.path[:] = [entry for entry in sys.path if "site-packages/pyspark/" not in entry]
+    collect_garbage_seldom()
     import pandas  # noqa: F401  Imported once here, and not by each worker that is forked.
     from pyspark import daemon
 

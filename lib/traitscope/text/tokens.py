@@ -4,6 +4,7 @@ import html
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from string import ascii_lowercase
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +26,9 @@ _TOKEN = re.compile(
 _LONGEST_WORD = 40
 _ELONGATION = re.compile(r"(.)\1{3,}")
 _LAUGHTER = re.compile(r"\ba?(?:ha){3,}h?\b")
+_NO_PLAIN_WORD = "|".join(
+    ["^$|[^a-z]|hahaha", f"^.{{{_LONGEST_WORD + 1}}}", *(4 * letter for letter in ascii_lowercase)]
+)
 
 _NEGATORS = pa.array(
     """not no never neither nor without cannot hardly barely aint arent cant couldnt didnt doesnt
@@ -51,12 +55,21 @@ def tokenise(texts: pa.Array) -> Tokens:
     chunks = pc.utf8_split_whitespace(plain)
     # Python sees each distinct run of non-blanks once; Arrow spreads the result over the posts.
     distinct = chunks.flatten().dictionary_encode()
-    pieces = pa.array(map(split_chunk, distinct.dictionary.to_pylist()), pa.list_(pa.string()))
+    pieces = _split_chunks(distinct.dictionary)
     words = pieces.flatten().dictionary_encode()
     ids_by_chunk = pa.ListArray.from_arrays(pieces.offsets, words.indices).take(distinct.indices)
     ids = ids_by_chunk.flatten().to_numpy()
     offsets = ids_by_chunk.offsets.to_numpy()[chunks.offsets.to_numpy()].astype(np.int64)
     return Tokens(words.dictionary, ids, offsets, _negated(words.dictionary, ids, offsets))
+
+
+def _split_chunks(chunks: pa.StringArray) -> pa.ListArray:
+    """Most are a plain word already, and need no Python."""
+    is_plain = np.asarray(pc.invert(pc.match_substring_regex(chunks, _NO_PLAIN_WORD)))
+    plain, others = chunks.filter(is_plain), chunks.filter(~is_plain).to_pylist()
+    alone = pa.ListArray.from_arrays(np.arange(len(plain) + 1, dtype=np.int32), plain)
+    pieces = pa.concat_arrays([alone, pa.array(list(map(split_chunk, others)), alone.type)])
+    return pieces.take(np.where(is_plain, is_plain.cumsum(), len(plain) + (~is_plain).cumsum()) - 1)
 
 
 @lru_cache(2**17)
