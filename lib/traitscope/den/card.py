@@ -27,7 +27,9 @@ _LIMITS = """\
   `--set den.population.TRAIT=SHARE`. Percentiles compare a user with the validation users.
 - An interval (90%) says how much a score depends on which posts were read, not how near it is to
   the truth.
-- It reads English only."""
+- It reads English only.
+- It holds hashes of each training user's id and of one post, which keep them out of evaluations.
+  Whoever has the model can test a guess of either; `--pseudonymise` protects the ids."""
 
 
 def markdown_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:

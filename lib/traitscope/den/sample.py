@@ -28,7 +28,9 @@ class Sample(NamedTuple):
 def sample_of(posts: Sequence[str | None], max_posts: int) -> Sample:
     texts = pa.array([post for post in posts if post], pa.string())
     words, english = np.asarray(count_words(texts)), np.asarray(is_english(texts), bool)
-    usable = {text[:LONGEST_TEXT] for text in texts.filter(english & (words > 0)).to_pylist()}
+    usable = {
+        text[:LONGEST_TEXT] for text in texts.filter(pa.array(english & (words > 0))).to_pylist()
+    }
     by_hash = sorted(
         usable, key=lambda text: hashlib.md5(text.encode(), usedforsecurity=False).digest()
     )

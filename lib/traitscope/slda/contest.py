@@ -54,6 +54,6 @@ def _topic_of_seeds(model: SldaModel, texts: pa.Array) -> np.ndarray:
 
 
 def _agreement(model: SldaModel, topics: list[str], texts: pa.Array, seeded: np.ndarray) -> float:
-    shares, _ = model.shares_and_labels(texts.filter(seeded >= 0))
+    shares, _ = model.shares_and_labels(texts.filter(pa.array(seeded >= 0)))
     in_order = shares[:, [model.topics.index(topic) for topic in topics]]
     return float(np.mean(in_order.argmax(axis=1) == seeded[seeded >= 0]))

@@ -111,4 +111,6 @@ def sweeper(width: int) -> Callable[..., None]:
                     in_post = in_post + token
                     store(own, term, of_word)
 
+    # Files of its own in numba's cache, whose entries are numbered without a lock.
+    sweep.__qualname__ += str(width)
     return compiled(sweep)

@@ -46,7 +46,7 @@ def verdicts(
     keys["repeat"] = keys.groupby([*POST_KEY, "source"]).cumcount().where(keys.id_is_made_up, 0)
     keys["is_deletion"] = keys.length.isna()
     keys = keys.sort_values(["version", "is_deletion", "length"], ascending=False, kind="stable")
-    keys["dump"] = np.array(dumps)[keys.source] if dumps else ""
+    keys["dump"] = np.unique(dumps, return_inverse=True)[1][keys.source] if dumps else 0
     # Copies of a post have one date. Without dates, their lengths are all that can tell.
     keys["mark"] = keys.created_at.values.view(np.int64)
     keys["mark"] = keys.mark.where(keys.created_at.notna(), keys.length.fillna(0).astype(np.int64))

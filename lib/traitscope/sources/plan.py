@@ -4,7 +4,7 @@ import os
 import re
 from dataclasses import dataclass, replace
 
-from traitscope.checkpoints import digest_of
+from traitscope.checkpoints import digest_of, lasting_digest
 from traitscope.errors import TraitscopeError
 from traitscope.sources.columns import normal
 from traitscope.sources.corpora import KaggleMbti
@@ -66,6 +66,7 @@ def plan_reading(inputs: list[str], settings: InputSettings) -> Plan:
     with_posts = [source for source in plan.sources if not isinstance(source.format, LabelTable)]
     if not with_posts:
         raise TraitscopeError(_why_no_posts(plan.sources, list(plan.skipped.values())))
+    _require_named_columns(plan.sources, settings)
     _give_labels_a_platform(plan.sources, with_posts)
     return plan
 
@@ -95,14 +96,16 @@ def plan_files(files: dict[InputFile, bool], settings: InputSettings, failures: 
                 failures.broken.setdefault(str(file.location), str(reason))
         # A dump that was emptied has to withdraw its posts.
         places |= {file.location for file, why in skipped.items() if isinstance(why, Empty)}
+        tables = [source for source in sources if source.header]
+        for table in tables:
+            with failures.of(table.file.location):
+                _require_named_columns(tables, settings)
     sources = [source for source in sources if source.file.location not in failures]
     sources = _numbering_kaggle_users(sources, may_have_others=failures.is_lenient)
     stamps = {str(place): place.stamp() for place in sorted(places) if place not in failures}
     reasons = {
         str(file): str(why) for file, why in skipped.items() if file.location not in failures
     }
-    if sources and (not failures.is_lenient or any(source.header for source in sources)):
-        _require_named_columns(sources, settings)
     return Plan(sources, reasons, filters, pseudonyms, settings, failures, stamps)
 
 
@@ -131,7 +134,9 @@ def _numbering_kaggle_users(sources: list[Source], *, may_have_others: bool) -> 
         shared = os.path.commonpath([os.path.abspath(path) for path in files])
         for path, kaggle in files.items():
             name = os.path.basename(path) if are_names_unique else os.path.relpath(path, shared)
-            kaggle.prefix = f"{path if may_have_others else name}:"
+            if may_have_others:
+                name = f"{os.path.basename(path)}-{lasting_digest(path)[:8]}"
+            kaggle.prefix = f"{name}:"
     return [
         replace(source, container=NumberedRows(source.container))
         if str(source.file) in files

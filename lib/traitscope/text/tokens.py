@@ -66,7 +66,10 @@ def tokenise(texts: pa.Array) -> Tokens:
 def _split_chunks(chunks: pa.StringArray) -> pa.ListArray:
     """Most are a plain word already, and need no Python."""
     is_plain = np.asarray(pc.invert(pc.match_substring_regex(chunks, _NO_PLAIN_WORD)))
-    plain, others = chunks.filter(is_plain), chunks.filter(~is_plain).to_pylist()
+    plain, others = (
+        chunks.filter(pa.array(is_plain)),
+        chunks.filter(pa.array(~is_plain)).to_pylist(),
+    )
     alone = pa.ListArray.from_arrays(np.arange(len(plain) + 1, dtype=np.int32), plain)
     pieces = pa.concat_arrays([alone, pa.array(list(map(split_chunk, others)), alone.type)])
     return pieces.take(np.where(is_plain, is_plain.cumsum(), len(plain) + (~is_plain).cumsum()) - 1)

@@ -37,7 +37,7 @@ class Corpus:
     def of(cls, sample: pa.Array, designer: Designer, fewest_terms: int) -> Corpus:
         settings = designer.settings
         is_held_out = np.arange(len(sample)) % HELD_OUT_EVERY == HELD_OUT_EVERY - 1
-        texts = sample.filter(~is_held_out)
+        texts = sample.filter(pa.array(~is_held_out))
         counts = vocabulary.count_words(texts)
         word_terms = pa.table(vocabulary.with_terms(counts, designer.rules, settings.min_count))
         design = designer.design(word_terms)
@@ -45,7 +45,7 @@ class Corpus:
         common = ranked[design.counts[ranked] >= settings.min_count]
         training, held_out = (
             (posts := design.vocabulary.encode(part)).keeping(np.isin(posts.terms, common))
-            for part in (texts, sample.filter(is_held_out))
+            for part in (texts, sample.filter(pa.array(is_held_out)))
         )
         if min(len(common), len(training)) < fewest_terms or not (held_out.lengths > 1).any():
             raise TooLittleData(

@@ -27,7 +27,7 @@ class Labelled:
         shares, labels = model.shares_and_labels(sample)
         has_label = labels != NO_LABEL
         return cls(
-            model.vocabulary.encode(sample.filter(has_label)),
+            model.vocabulary.encode(sample.filter(pa.array(has_label))),
             len(model.words),
             shares[has_label],
             np.array(model.topics)[labels[has_label]],
