@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from den.made_up import labelled_posts, write_corpus
-from traitscope.den import epochs, linear
+from traitscope.den import epochs, ridge
 from traitscope.den.features import Features
 from traitscope.den.graph import UserGraph
 from traitscope.den.training import held_out_figures, train_model
@@ -123,7 +123,7 @@ def test_training_holds_only_a_few_users_at_a_time(recipe, tmp_path, monkeypatch
 
     watch(UserGraph, "from_bytes", lambda graph: graph)
     watch(Features, "profile", lambda profile: profile.words)
-    monkeypatch.setattr(linear, "BLOCK_USERS", 40)
+    monkeypatch.setattr(ridge, "BLOCK_USERS", 40)
     split = corpus.split(0.05, 0, seed=1)
     train_model(changed(recipe, epochs=1), corpus, split, Location.of(tmp_path / "epochs"))
     assert len(counts) > 1000 and max(counts) < 130
