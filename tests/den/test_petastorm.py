@@ -21,7 +21,7 @@ def test_both_readers_deliver_the_same_users_and_train_the_same_model(traitscope
         result = traitscope("train", tmp_path / "users.csv", "--epochs", 2, *tiny(*settings))
         models.append(model_of(result))
 
-    files = [Location.of(file) for file in tmp_path.glob("cache/*/*.parquet")]
+    files = [Location.of(file) for file in tmp_path.glob("cache/*/rows/*.parquet")]
     users = sorted(user for file in files for user in read_with_arrow(file))
     assert len(users) == 60
     assert sorted(user for file in files for user in read_with_petastorm(file)) == users

@@ -64,7 +64,7 @@ def test_the_same_seed_gives_the_same_model_whatever_the_test_labels(
     again = train(recipe, corpus=replace(corpus, labels=labels))
     assert_same_model(again, model)
     assert again.description == model.description
-    np.testing.assert_array_equal(again.linear.word_weights, model.linear.word_weights)
+    np.testing.assert_array_equal(again.linear.ridge.word_weights, model.linear.ridge.word_weights)
 
 
 def test_labels_that_are_noise_give_scores_near_their_share(recipe, train, corpus, split):

@@ -71,7 +71,7 @@ def _from_markdown(texts: pa.Array) -> pa.Array:
 def _where(texts: pa.Array, sign: str, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
     """Finding a pattern is far quicker than replacing it, and few posts hold any one."""
     is_marked = pc.match_substring_regex(texts, sign)
-    if not is_marked.true_count:
+    if not pc.any(is_marked).as_py():
         return texts
     return pc.replace_with_mask(texts, is_marked, change(texts.filter(is_marked)))
 
