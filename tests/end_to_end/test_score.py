@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -104,6 +105,8 @@ def test_a_failed_run_leaves_the_last_good_output_whole(scored, monkeypatch, ref
     before = contents(scored.folder)
     monkeypatch.setattr(score, "score_den", failing)
     assert "disk is full" in refusal("score", DEMO, "--topics", scored.folder, out=scored.folder)
+    # The stages that were done wait there for the next run.
+    shutil.rmtree(scored.folder / "_traitscope" / "checkpoints")
     assert contents(scored.folder) == before
 
 

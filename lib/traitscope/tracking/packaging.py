@@ -1,5 +1,6 @@
 """Saved models as MLflow models: their signatures, requirements and `predict`."""
 
+import sys
 import warnings
 from importlib.metadata import version
 from pathlib import Path
@@ -71,7 +72,9 @@ class _SldaPredictor:
         )
 
     def predict(self, posts: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        return _Labelled(self.model.score_texts(list(posts["text"])).set_index(posts.index))
+        scores = self.model.score_texts(list(posts["text"])).set_index(posts.index)
+        is_in_spark_task = "pyspark" in sys.modules and sys.modules["pyspark"].TaskContext.get()
+        return _Labelled(scores) if is_in_spark_task else scores
 
 
 def _load_pyfunc(data_path: str) -> _DenPredictor | _SldaPredictor:
