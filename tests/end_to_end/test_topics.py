@@ -66,6 +66,14 @@ def test_a_registered_model_gives_the_jobs_scores(fitted):
     assert model.metadata.get_output_schema().input_names() == [*SHARES, "pen_label"]
 
 
+def test_a_post_without_a_label_has_none_in_spark_udf_too(fitted, spark):
+    posts = fitted.table("posts")[:60]
+    udf = mlflow.pyfunc.spark_udf(spark, fitted.manifest["models"]["slda"]["registered"])
+    rows = spark.createDataFrame(posts[["text"]]).coalesce(1).select(udf("text")["pen_label"])
+    assert [label for (label,) in rows.collect()] == list(posts.pen_label)
+    assert 0 < posts.pen_label.count() < len(posts)
+
+
 def test_the_run_is_logged(fitted):
     client, manifest = mlflow.MlflowClient(), fitted.manifest
     run = client.get_run(manifest["mlflow"]["run_id"])

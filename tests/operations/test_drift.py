@@ -2,6 +2,7 @@ import mlflow
 import pandas as pd
 
 from den.made_up import labelled_posts
+from traitscope.report.drift_notes import drift_notes
 
 
 def test_users_like_the_training_users_are_in_the_domain(traitscope, den, tmp_path):
@@ -32,3 +33,10 @@ def test_another_kind_of_dump_is_named_in_the_summary_the_report_and_mlflow(
     assert "out of its domain" in (result.folder / "report.html").read_text("utf-8")
     metrics = mlflow.get_run(result.manifest["mlflow"]["run_id"]).data.metrics
     assert (metrics["drift.out_of_domain"], metrics["drift.english_share.dump"]) == (1, 0.5)
+
+
+def test_scores_alone_do_not_put_a_dump_out_of_the_domain():
+    extreme = {"mbti_e_percentile": {"dump": 13, "training": 50, "has_drifted": True}}
+    (note,) = drift_notes(extreme)
+    assert "unusually high or low: mbti_e percentile (13, against 50)" in note
+    assert "out of its domain" not in note

@@ -16,16 +16,26 @@ def drift_title(measure: str) -> str:
     return _TITLES.get(measure) or measure.replace("_percentile", " percentile")
 
 
+def is_out_of_domain(drift: dict[str, dict[str, Any]]) -> bool:
+    """By the text alone: unusual scores may just be unusual users."""
+    return any(found["has_drifted"] for name, found in drift.items() if name in _TITLES)
+
+
 def drift_notes(drift: dict[str, dict[str, Any]]) -> Iterator[str]:
-    differences = [
+    drifted = {name: found for name, found in drift.items() if found["has_drifted"]}
+    differences = "; ".join(
         f"{drift_title(name)} ({_short(found['dump'])}, against {_short(found['training'])})"
-        for name, found in drift.items()
-        if found["has_drifted"]
-    ]
-    if differences:
+        for name, found in drifted.items()
+    )
+    if is_out_of_domain(drift):
         yield (
             "DEN is out of its domain, so trust its scores less than its card says. This dump "
-            f"differs from its training data in: {'; '.join(differences)}."
+            f"differs from its training data in: {differences}."
+        )
+    elif drifted:
+        yield (
+            "The text is like DEN's training data, but most scores are unusually high or low: "
+            f"{differences}. The scores of users that trained it are overconfident in this way."
         )
 
 

@@ -11,7 +11,7 @@ from traitscope.den.description import DenDescription
 from traitscope.den.domain import MEASURES
 from traitscope.den.starter import STARTER_MODEL
 from traitscope.encoder.settings import EncoderSettings
-from traitscope.report.drift_notes import drift_notes
+from traitscope.report.drift_notes import drift_notes, is_out_of_domain
 from traitscope.schema import USER_KEY
 from traitscope.spark.den_udfs import ShippedEncoder, scores_column
 from traitscope.spark.devices import find_hardware
@@ -58,7 +58,7 @@ def score_den(run: Run, model: Den, samples: DataFrame, posts: DataFrame, size: 
 def _record_drift(run: Run, found: dict[str, dict[str, Any]]) -> None:
     run.facts["drift"] = found
     run.notes.extend(drift_notes(found))
-    run.metrics["drift.out_of_domain"] = float(any(each["has_drifted"] for each in found.values()))
+    run.metrics["drift.out_of_domain"] = float(is_out_of_domain(found))
     for name, each in found.items():
         run.metrics |= {f"drift.{name}.{k}": each[k] for k in ("dump", "outside") if k in each}
 
