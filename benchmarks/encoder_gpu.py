@@ -1,6 +1,6 @@
 """BERT-base on a GPU, with random weights, beside sentence-transformers' way in half precision.
 
-It needs only torch and transformers:    PYTHONPATH=lib python benchmarks/encoder_gpu.py
+It needs torch, transformers and pydantic:    PYTHONPATH=lib python benchmarks/encoder_gpu.py
 The peer is written out here as that library runs it: sorted by length, padded, mean-pooled.
 """
 
