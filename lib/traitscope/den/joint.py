@@ -47,7 +47,7 @@ class Joint:
         has, _ = self._matches(labels)
 
         def surprise(sharpness: float) -> float:
-            return -(log_softmax(np.log(self.shares) + sharpness * scores, axis=1) * has).sum()
+            return -(self._log_chances(sharpness * scores) * has).sum()
 
         best = minimize_scalar(surprise, bounds=(0, 50), method="bounded")
         return replace(self, sharpness=np.array([best.x]))
@@ -56,8 +56,11 @@ class Joint:
         """Rows x traits: each class's log-odds, and zero for the other traits."""
         if not len(self.shares):
             return np.zeros((len(scores), self.combinations.shape[1]))
-        chances = np.exp(log_softmax(np.log(self.shares) + self.sharpness * scores, axis=1))
+        chances = np.exp(self._log_chances(self.sharpness * scores))
         return np.nan_to_num(logit((chances @ self.combinations).clip(_SUREST, 1 - _SUREST)))
+
+    def _log_chances(self, sharpened: np.ndarray) -> np.ndarray:
+        return log_softmax(np.log(self.shares) + sharpened, axis=1)
 
     def _matches(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         is_class = np.isfinite(self.combinations).any(0)

@@ -3,6 +3,7 @@
 import hashlib
 import os
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Self
 
 import pyarrow as pa
@@ -30,7 +31,7 @@ class Pseudonyms:
             )
         return cls(hashlib.blake2b(os.fsencode(secret)).digest())
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
         """Tells one key from another, and is slow, so that it does not help to guess a weak one."""
         return hashlib.pbkdf2_hmac("sha256", self.key, b"traitscope", 200_000, 8).hex()

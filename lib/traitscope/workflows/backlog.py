@@ -1,6 +1,7 @@
 """What an incremental run has to do, as far as that is known without Spark or MLflow."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from traitscope.checkpoints import lasting_digest
@@ -58,12 +59,12 @@ class Backlog:
         """The stamps of those scored so far."""
         return self.last["incremental"]["dumps"] if self.last else {}
 
-    @property
+    @cached_property
     def opted_out(self) -> set[str]:
         names = read_names(self.request.settings.input.exclude_users)
         return {listed_as(name, self.plan.pseudonyms) for name in names}
 
-    @property
+    @cached_property
     def conditions(self) -> dict[str, str]:
         """Fingerprints of what the results depend on, beside the dumps and the models."""
         request, pseudonyms = self.request, self.plan.pseudonyms
