@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -129,3 +131,14 @@ def test_the_starter_model_is_small_and_its_scores_ignore_the_batch():
     alone = pd.concat([starter.score_users([posts])[starter.traits] for posts in USERS[:4]])
     np.testing.assert_allclose(alone, together[:4], atol=1e-3)
     assert together["mbti_t"].std() > 0.02
+
+
+def test_scoring_loads_no_library_that_only_training_needs():
+    script = (
+        "import sys; from traitscope.den.model import DenModel\n"
+        "from traitscope.den.starter import STARTER_MODEL\n"
+        f"assert DenModel.load(STARTER_MODEL).score_users([{USERS[0]}]).status[0] == 'ok'\n"
+        "print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"numba", "scipy", "sklearn", "torch._dynamo", "transformers"} & set(loaded)

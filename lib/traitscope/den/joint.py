@@ -7,8 +7,8 @@ combinations' chances, and a class's chance is the sum over the combinations tha
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax, logit
+
+from traitscope.den.odds import logit
 
 _FEWEST_USERS = 5
 _MOST_COMBINATIONS = 64
@@ -42,6 +42,8 @@ class Joint:
 
     def fitted(self, scores: np.ndarray, labels: np.ndarray) -> "Joint":
         """With the sharpness under which the users' labels are likeliest."""
+        from scipy.optimize import minimize_scalar  # Scoring starts sooner without SciPy.
+
         if not len(self.shares):
             return self
         has, _ = self._matches(labels)
@@ -60,7 +62,8 @@ class Joint:
         return np.nan_to_num(logit((chances @ self.combinations).clip(_SUREST, 1 - _SUREST)))
 
     def _log_chances(self, sharpened: np.ndarray) -> np.ndarray:
-        return log_softmax(np.log(self.shares) + sharpened, axis=1)
+        unscaled = np.log(self.shares) + sharpened
+        return unscaled - np.logaddexp.reduce(unscaled, axis=1, keepdims=True)
 
     def _matches(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         is_class = np.isfinite(self.combinations).any(0)

@@ -1,9 +1,8 @@
 """A straight line from outputs to a trait."""
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit
 
+from traitscope.den.odds import expit
 from traitscope.den.traits import Trait
 
 
@@ -16,6 +15,8 @@ def fit_line(
     strength: np.ndarray,
 ) -> np.ndarray:
     """Logistic regression for a class and least squares for a score, with a normal prior."""
+    from scipy.optimize import minimize  # Scoring starts sooner without SciPy.
+
     known = np.isfinite(targets)
     terms, targets, weights = terms[known], targets[known], weights[known]
 

@@ -1,7 +1,7 @@
 """A DEN model: saving, loading and scoring."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import torch
+from numpy.typing import ArrayLike
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 from torch import Tensor
@@ -127,12 +128,12 @@ class DenModel:
     def score_users(self, posts: Sequence[Sequence[str]]) -> pd.DataFrame:
         """A row for each user's raw posts: `status`, and the description's `columns`."""
         samples = [sample_of(own, self.description.den.max_posts) for own in posts]
-        groups = list(self.score_samples(samples)) or [self._table([])]
-        return pd.concat(groups, ignore_index=True).drop(columns=list(MEASURES))
+        groups = list(map(self._table, self.builder.build(samples))) or [self._table([])]
+        return pd.concat(groups, ignore_index=True)
 
     def score_samples(self, samples: Sequence[Sample]) -> Iterator[pd.DataFrame]:
         """The same from sampled posts, a group of users at a time, with the domain's measures."""
-        return map(self._table, self.builder.build(samples))
+        return map(self._measured_table, self.builder.build(samples))
 
     def score_graphs(self, graphs: Sequence[UserGraph]) -> np.ndarray:
         """Users x the description's `columns`."""
@@ -189,13 +190,20 @@ class DenModel:
         return self.network(Batch.of(graphs, vectors, shown))
 
     def _table(self, users: list[Built]) -> pd.DataFrame:
-        statuses, graphs = [status for status, _ in users], [graph for _, graph in users if graph]
-        is_ok, domain = [status == "ok" for status in statuses], self.description.domain
-        scores = np.full((len(users), len(self.description.columns)), np.nan)
-        measures = np.full((len(users), len(MEASURES)), np.nan)
-        scores[is_ok] = self.score_graphs(graphs)
-        measures[is_ok] = domain.measure(graphs) if domain else np.nan
-        columns = [*self.description.columns, *MEASURES]
-        table = pd.DataFrame(np.hstack([scores, measures]), columns=columns)
-        table.insert(0, "status", pd.Series(statuses, dtype=object))
+        table = _by_user(users, self.score_graphs, self.description.columns)
+        table.insert(0, "status", pd.Series([status for status, _ in users], dtype=object))
         return table
+
+    def _measured_table(self, users: list[Built]) -> pd.DataFrame:
+        domain = self.description.domain
+        measures = _by_user(users, domain.measure if domain else lambda _: np.nan, MEASURES)
+        return self._table(users).join(measures)
+
+
+def _by_user(
+    users: list[Built], work: Callable[[list[UserGraph]], ArrayLike], columns: Sequence[str]
+) -> pd.DataFrame:
+    """What `work` gives for the users who have a graph, and NaN for the others."""
+    values = np.full((len(users), len(columns)), np.nan)
+    values[[graph is not None for _, graph in users]] = work([graph for _, graph in users if graph])
+    return pd.DataFrame(values, columns=list(columns))

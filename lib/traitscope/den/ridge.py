@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
-from scipy import sparse
 
 from traitscope.den.features import Profile
 
@@ -59,6 +58,8 @@ def fit_ridge(
 def _fit_block(
     profiles: Sequence[Profile], targets: np.ndarray, vocabulary: int, blocks: int
 ) -> tuple[list[np.ndarray], np.ndarray]:
+    from scipy import sparse  # Scoring starts sooner without SciPy.
+
     words = sparse.csr_matrix(
         (
             np.concatenate([profile.words[0] for profile in profiles]),

@@ -4,7 +4,8 @@ from typing import Literal
 
 import numpy as np
 from pydantic import BaseModel
-from scipy.special import expit, logit
+
+from traitscope.den.odds import expit, logit
 
 COLUMN_ENDINGS = ("", "_low", "_high", "_percentile")
 

@@ -2,7 +2,6 @@
 
 import re
 import tomllib
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from importlib.metadata import distribution
@@ -31,9 +30,9 @@ class Dictionary:
         self._numbers = {term: number for number, term in enumerate(self.terms)}
         self._stems = {term[:-1]: n for term, n in self._numbers.items() if _is_stem(term)}
         self._longest_stem = max(map(len, self._stems), default=0)
-        self._phrase_lengths: dict[str, int] = defaultdict(int)
-        for first, *rest in (term.split(" ") for term in self.terms if " " in term):
-            self._phrase_lengths[first] = max(self._phrase_lengths[first], 1 + len(rest))
+        # What a phrase has before each of its spaces.
+        phrases = (term.split(" ") for term in self.terms if " " in term)
+        self._openings = {" ".join(each[:end]) for each in phrases for end in range(1, len(each))}
 
     @cached_property
     def membership(self) -> np.ndarray:
@@ -49,17 +48,18 @@ class Dictionary:
         The longest phrase wins, then the exact word, then the longest wildcard.
         """
         tokens = split_tokens(text)
+        term_of = self.term_of if self._stems else self._numbers.get
         found, free_from = [], 0
-        for start, token in enumerate(tokens):
-            if start < free_from:
+        for end, words in enumerate(tokens, 1):
+            if end <= free_from:
                 continue
-            longest = min(self._phrase_lengths.get(token, 1), len(tokens) - start)
-            for end in range(start + longest, start, -1):
-                number = self.term_of(" ".join(tokens[start:end]))
-                if number is not None:
-                    found.append(number)
-                    free_from = end
-                    break
+            best = term_of(words)
+            while words in self._openings and end < len(tokens):
+                words, end = f"{words} {tokens[end]}", end + 1
+                if (number := term_of(words)) is not None:
+                    best, free_from = number, end
+            if best is not None:
+                found.append(best)
         return found
 
     def term_of(self, words: str) -> int | None:
@@ -92,6 +92,8 @@ def _is_stem(term: str) -> bool:
 
 def _spelling(term: str) -> str:
     """A term's tokens with single spaces between them."""
+    if term.isascii() and term.isalnum():
+        return term.lower()
     term = term.strip()
     if _is_stem(term):
         return " ".join(split_tokens(term[:-1])) + WILDCARD

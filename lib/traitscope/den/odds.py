@@ -1,0 +1,12 @@
+"""Probabilities and their log-odds. Importing SciPy's would add a tenth to a worker's start."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+def expit(log_odds: ArrayLike) -> np.ndarray:
+    return np.exp(-np.logaddexp(0, np.negative(log_odds)))
+
+
+def logit(probabilities: ArrayLike) -> np.ndarray:
+    return np.log(probabilities) - np.log1p(np.negative(probabilities))
