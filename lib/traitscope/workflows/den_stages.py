@@ -1,4 +1,4 @@
-"""DEN's stages of `score`."""
+"""DEN's stages of `score` and of the Python API."""
 
 import logging
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from traitscope.spark.devices import find_hardware
 from traitscope.spark.drift import drift
 from traitscope.spark.shipping import ship
 from traitscope.spark.tables import read_table, write_once
-from traitscope.workflows.run import Run
+from traitscope.workflows.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
@@ -34,61 +34,71 @@ class Den:
     description: DenDescription
 
 
-def score_den(run: Run, model: Den, samples: DataFrame, posts: DataFrame, size: int) -> DataFrame:
+def score_den(
+    space: Workspace, model: Den, samples: DataFrame, posts: DataFrame, size: int
+) -> DataFrame:
     """For each sampled user: their key, `status` and the scores.
 
     `posts` are the dump's, and `size` is at least the number of the sampled ones.
     """
     description = model.description
-    with run.stage("den", "Scoring users with DEN"):
-        encoder = ship_encoder(run, description.encoder_folder(model.folder), description.encoder)
-        scores = scores_column(ship(run.spark, model.folder), model.version, description, encoder)
-        cores = run.spark.sparkContext.defaultParallelism
-        tasks = cores * (1 + size // (cores * _POSTS_IN_A_TASK))
-        # A number of partitions stops Spark from merging them by size, which says little of cost.
-        samples = samples.repartition(tasks, *USER_KEY)
-        scored = samples.select(*USER_KEY, scores.alias("scores")).select(*USER_KEY, "scores.*")
-        checkpoint = run.checkpoint("den", model.version, description.den, encoder.settings)
+    with space.stage("den", "Scoring users with DEN"):
+        scored, encoder = plan_scores(space, model, samples, size)
+        checkpoint = space.checkpoint("den", model.version, description.den, encoder.settings)
         files = write_once(checkpoint, lambda: encoder.hardware.stage_with_gpus(scored))
-        scored = read_table(run.spark, files, scored.schema)
-        _record_drift(run, drift(posts, scored, description))
+        scored = read_table(space.spark, files, scored.schema)
+        _record_drift(space, drift(posts, scored, description))
     return scored.drop(*MEASURES)
 
 
-def _record_drift(run: Run, found: dict[str, dict[str, Any]]) -> None:
-    run.facts["drift"] = found
-    run.notes.extend(drift_notes(found))
-    run.metrics["drift.out_of_domain"] = float(is_out_of_domain(found))
+def plan_scores(
+    space: Workspace, model: Den, samples: DataFrame, size: int
+) -> tuple[DataFrame, ShippedEncoder]:
+    """The same with the domain's `MEASURES`, not yet computed, and the encoder that it needs."""
+    description = model.description
+    encoder = ship_encoder(space, description.encoder_folder(model.folder), description.encoder)
+    scores = scores_column(ship(space.spark, model.folder), model.version, description, encoder)
+    cores = space.spark.sparkContext.defaultParallelism
+    tasks = cores * (1 + size // (cores * _POSTS_IN_A_TASK))
+    # A number of partitions stops Spark from merging them by size, which says little of cost.
+    samples = samples.repartition(tasks, *USER_KEY)
+    return samples.select(*USER_KEY, scores.alias("scores")).select(*USER_KEY, "scores.*"), encoder
+
+
+def _record_drift(space: Workspace, found: dict[str, dict[str, Any]]) -> None:
+    space.facts["drift"] = found
+    space.notes.extend(drift_notes(found))
+    space.metrics["drift.out_of_domain"] = float(is_out_of_domain(found))
     for name, each in found.items():
-        run.metrics |= {f"drift.{name}.{k}": each[k] for k in ("dump", "outside") if k in each}
+        space.metrics |= {f"drift.{name}.{k}": each[k] for k in ("dump", "outside") if k in each}
 
 
-def prepare_den(run: Run, reference: str | None) -> Den:
+def prepare_den(space: Workspace, reference: str | None) -> Den:
     """The model that a reference names, or the starter model. It can fail before Spark starts."""
-    model = run.use_model("den", reference or str(STARTER_MODEL))
+    model = space.use_model("den", reference or str(STARTER_MODEL))
     stored = DenDescription.load(model.folder)
-    description, ignored = stored.for_scoring(run.settings.den, run.settings.encoder)
+    description, ignored = stored.for_scoring(space.settings.den, space.settings.encoder)
     if ignored:
-        run.notes.append(f"A trained model keeps its own settings, not: {', '.join(ignored)}.")
-    run.models["den"]["traits"] = description.trait_names
+        space.notes.append(f"A trained model keeps its own settings, not: {', '.join(ignored)}.")
+    space.models["den"]["traits"] = description.trait_names
     return Den(model.folder, model.version, description)
 
 
-def ship_encoder(run: Run, folder: Path, settings: EncoderSettings) -> ShippedEncoder:
+def ship_encoder(space: Workspace, folder: Path, settings: EncoderSettings) -> ShippedEncoder:
     """Send the encoder to the executors, and fix the run's precision by what they have."""
-    context = run.spark.sparkContext
-    hardware = find_hardware(context, settings.precision, run.settings.spark.gpus_per_task)
+    context = space.spark.sparkContext
+    hardware = find_hardware(context, settings.precision, space.settings.spark.gpus_per_task)
     used = {"device": hardware.device, "precision": hardware.precision}
-    run.facts["encoder"] = {**used, "assigned_gpu": hardware.assigned}
-    if "den" in run.models:
-        run.models["den"] |= used
+    space.facts["encoder"] = {**used, "assigned_gpu": hardware.assigned}
+    if "den" in space.models:
+        space.models["den"] |= used
     if hardware.assigned and hardware.device == "cpu":
         unusable = (
             f"Spark assigned GPU {hardware.assigned}, but torch finds none, so the encoder runs on "
             "the CPU. Check the executors' driver, and that their torch is a CUDA build."
         )
-        if unusable not in run.notes:
+        if unusable not in space.notes:
             log.warning(unusable)
-            run.notes.append(unusable)
+            space.notes.append(unusable)
     settings = settings.model_copy(update={"precision": hardware.precision})
-    return ShippedEncoder(ship(run.spark, folder), settings, hardware)
+    return ShippedEncoder(ship(space.spark, folder), settings, hardware)

@@ -27,6 +27,7 @@ from traitscope.text.dictionary import Dictionary
 from traitscope.workflows.den_stages import ship_encoder
 from traitscope.workflows.ingest import note_conflicting_labels, read_dump
 from traitscope.workflows.run import Run
+from traitscope.workflows.workspace import Workspace
 
 FEWEST_USERS = 10
 # Training holds one file of graphs at a time.
@@ -57,29 +58,34 @@ def read_labelled_users(run: Run) -> LabelledUsers:
         )
     with run.stage("labels", "Collecting the labels"):
         note_conflicting_labels(run, dump)
-        posts = without_shared_posts(dump.posts.join(dump.labels, USER_KEY, "left_semi"))
-        summaries = posts.groupBy(*USER_KEY).agg(
-            F.max(F.struct("n_words", post_mark().alias("mark")))["mark"].alias("mark"),
-            F.bit_xor(F.xxhash64("post_id", "is_english", "text")).alias("content"),
-        )
-        in_order = [F.col("platform"), F.length("user_id"), F.col("user_id")]
-        names = [name for name in dump.labels.columns if name not in USER_KEY]
-        labels = F.array(*(dump.labels[f"`{name.replace('`', '``')}`"] for name in names))
-        users: pd.DataFrame = (
-            dump.labels.select(*USER_KEY, labels.alias("labels"))
-            .join(summaries, USER_KEY, "inner")
-            .orderBy(*in_order)
-            .select(user_key().alias("key"), "mark", "content", "labels")
-            .toPandas()
-        )
+        return collect_labels(dump.posts, dump.labels)
+
+
+def collect_labels(all_posts: DataFrame, labels: DataFrame) -> LabelledUsers:
+    """`labels` has a row for each user: their key, and a double for each label."""
+    posts = without_shared_posts(all_posts.join(labels, USER_KEY, "left_semi"))
+    summaries = posts.groupBy(*USER_KEY).agg(
+        F.max(F.struct("n_words", post_mark().alias("mark")))["mark"].alias("mark"),
+        F.bit_xor(F.xxhash64("post_id", "is_english", "text")).alias("content"),
+    )
+    in_order = [F.col("platform"), F.length("user_id"), F.col("user_id")]
+    names = [name for name in labels.columns if name not in USER_KEY]
+    together = F.array(*(labels[f"`{name.replace('`', '``')}`"] for name in names))
+    users: pd.DataFrame = (
+        labels.select(*USER_KEY, together.alias("labels"))
+        .join(summaries, USER_KEY, "inner")
+        .orderBy(*in_order)
+        .select(user_key().alias("key"), "mark", "content", "labels")
+        .toPandas()
+    )
     users = users.set_index("key")
     values = pd.DataFrame(list(users["labels"]), users.index, names, dtype=float)
     content = hashlib.sha256(users["content"].reset_index().to_numpy().tobytes()).hexdigest()
-    return LabelledUsers(dump.posts, posts, values, users["mark"], content)
+    return LabelledUsers(all_posts, posts, values, users["mark"], content)
 
 
 def build_corpus(
-    run: Run,
+    space: Workspace,
     users: LabelledUsers,
     traits: list[str],
     den: DenSettings,
@@ -89,13 +95,15 @@ def build_corpus(
     embed: bool,
 ) -> Corpus:
     """The users with enough text and a label. Graphs that an earlier run built are used again."""
-    reader, cache = choose_reader(run.settings.train.reader), run.settings.train.graph_cache
-    with run.stage("graphs", "Building the graphs" + (" and encoding the posts" if embed else "")):
+    reader, cache = choose_reader(space.settings.train.reader), space.settings.train.graph_cache
+    with space.stage(
+        "graphs", "Building the graphs" + (" and encoding the posts" if embed else "")
+    ):
         folder = fetch_encoder(encoder.name, encoder.revision)
-        shipped = ship_encoder(run, folder, encoder)
+        shipped = ship_encoder(space, folder, encoder)
         reading = den.model_dump(include=_READING), dictionary.members, embed
         encoding = fingerprint(folder), shipped.settings.model_dump(exclude={"name", "revision"})
-        table = Location.of(cache) if cache else run.output.checkpoints
+        table = Location.of(cache) if cache else space.checkpoints
         table /= f"graphs-{digest_of(users.digest, reading, encoding)}"
         graphs = graph_column(den, dictionary, shipped, embed=embed)
         files = max(2, math.ceil(len(users.labels) / _USERS_IN_A_FILE))
@@ -106,12 +114,12 @@ def build_corpus(
     statuses = {file: _statuses(file) for file in written}
     status = pd.concat(statuses.values()).reindex(users.labels.index)
     status[(status == "ok") & users.labels[traits].isna().all(axis=1)] = "no_label"
-    run.facts["labelled_users"] = dict(sorted(Counter(status).items()))
+    space.facts["labelled_users"] = dict(sorted(Counter(status).items()))
     keys = status.index[status == "ok"]
     if left_out := [
-        f"{n:,} {why}" for why, n in run.facts["labelled_users"].items() if why != "ok"
+        f"{n:,} {why}" for why, n in space.facts["labelled_users"].items() if why != "ok"
     ]:
-        run.notes.append(f"Labelled users left out: {', '.join(left_out)}.")
+        space.notes.append(f"Labelled users left out: {', '.join(left_out)}.")
     return Corpus(
         [file for file, held in statuses.items() if len(held)],
         reader,

@@ -5,7 +5,7 @@ import math
 import platform
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
@@ -17,47 +17,34 @@ from typing import Any
 from pyspark.sql import DataFrame, SparkSession
 
 from traitscope import __version__
-from traitscope.checkpoints import digest_of
 from traitscope.config import flatten, recorded_settings
 from traitscope.errors import TraitscopeError, without_credentials
 from traitscope.output import INCREMENTAL, Output
 from traitscope.report.summary import summary
 from traitscope.schema import Counts
-from traitscope.spark.progress import showing_progress
 from traitscope.spark.session import raised_on_executor, spark_session
 from traitscope.spark.tables import read_table, write_table
 from traitscope.storage import Location
-from traitscope.tracking.registry import ResolvedModel, resolve_model
+from traitscope.tracking.registry import ResolvedModel
 from traitscope.tracking.runs import Tracker
 from traitscope.workflows.request import Request
+from traitscope.workflows.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
 
-class Run:
-    """One command, from its request to its committed output.
-
-    Stages fill `facts` (sections of the manifest), `metrics` (for the manifest and MLflow) and
-    `notes` (lines of the summary).
-    """
+class Run(Workspace):
+    """One command, from its request to its committed output."""
 
     def __init__(self, request: Request, output: Output, resources: ExitStack) -> None:
+        scratch = resources.enter_context(tempfile.TemporaryDirectory("-traitscope"))
+        super().__init__(request.settings, Path(scratch))
         self.request = request
-        self.settings = request.settings
         self.output = output
         self.tracker = Tracker()
-        # A folder on the driver's disk, gone after the run.
-        self.scratch = Path(resources.enter_context(tempfile.TemporaryDirectory("-traitscope")))
-        # Of the posts that the stages work on.
-        self.fingerprint = ""
         # About how much text the run will handle, by which Spark is set up.
         self.input_bytes = math.inf
         self.counts = Counts(0, 0, {})
-        self.models: dict[str, dict[str, Any]] = {}
-        self.facts: dict[str, Any] = {}
-        self.metrics: dict[str, float] = {}
-        self.notes: list[str] = []
-        self._seconds: dict[str, float] = {}
         self._started = time.monotonic()
         self._resources = resources
 
@@ -77,39 +64,22 @@ class Run:
         self._seconds["start"] = time.monotonic() - started
         return spark
 
-    @contextmanager
-    def stage(self, name: str, doing: str) -> Iterator[None]:
-        """Announce, watch and time a stage."""
-        spark = self.spark
-        log.info(doing)
-        started = time.monotonic()
-        with showing_progress(spark):
-            yield
-        self._seconds[name] = self._seconds.get(name, 0) + time.monotonic() - started
+    @property
+    def work(self) -> Location:
+        return self.output.work
 
-    def checkpoint(self, stage: str, *depends_on: object) -> Location:
-        """The folder for `checkpoints.once`. What the stage did for other input is removed."""
-        folder = self.output.checkpoints / f"{stage}-{digest_of(self.fingerprint, *depends_on)}"
-        for other in self.output.checkpoints.children():
-            if other != folder and other.name.rpartition("-")[0] == stage:
-                other.delete()
-        return folder
+    @property
+    def checkpoints(self) -> Location:
+        return self.output.checkpoints
+
+    def log_history(self, steps: Sequence[Mapping[str, float]]) -> None:
+        self.tracker.log_history(steps)
 
     def write_table(self, name: str, rows: DataFrame) -> DataFrame:
         """Write a table of the output, and return its rows as they are read back."""
         files = write_table(rows, self.output.work / name)
         self.output.add_table(name, files)
         return read_table(self.spark, files, rows.schema)
-
-    @property
-    def versions(self) -> dict[str, str]:
-        return {kind: self.models[kind]["version"] for kind in sorted(self.models, reverse=True)}
-
-    def use_model(self, kind: str, reference: str) -> ResolvedModel:
-        """Resolve a reference to one version, and record that in the manifest."""
-        model = resolve_model(reference, kind, self.scratch / "fetched")
-        self.models[kind] = {"reference": model.reference, "version": model.version}
-        return model
 
     def publish_model(self, kind: str, saved: Path) -> ResolvedModel:
         """Put a new model in the output and in MLflow, and register it if that was asked for."""

@@ -1,11 +1,12 @@
-"""The stages of SLDA that `score` and `fit-topics` share."""
+"""The stages of SLDA that `score`, `fit-topics` and the Python API share."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from typing import NamedTuple
 
 from pyspark.sql import DataFrame
 
+from traitscope.artifact import amend_description
 from traitscope.checkpoints import once
 from traitscope.encoder.files import fetch_encoder
 from traitscope.encoder.settings import EncoderSettings
@@ -23,6 +24,9 @@ from traitscope.spark.tables import read_table, write_once
 from traitscope.storage import Location
 from traitscope.workflows.den_stages import ship_encoder
 from traitscope.workflows.run import Run
+from traitscope.workflows.workspace import Workspace
+
+_SAVED = "slda"
 
 
 class Labelled(NamedTuple):
@@ -41,65 +45,77 @@ def prepare_topics(run: Run, reference: str | None) -> SldaModel | Designer:
     return SldaModel.load(resolved.folder)
 
 
-def label_posts(run: Run, topics: SldaModel | Designer, posts: DataFrame) -> Labelled:
+def label_posts(space: Workspace, topics: SldaModel | Designer, posts: DataFrame) -> Labelled:
     """The posts with their shares, after fitting and publishing a model if need be."""
-    model = topics if isinstance(topics, SldaModel) else _fit(run, topics, posts)
-    encoder = None
-    if model.refiner:
-        encoder = _ship(run, model.refiner.encoder)
-    elif model.settings.refine and model is not topics:
-        with run.stage("refine", "Teaching the encoder's head"):
-            encoder = _ship(run, run.settings.encoder.model_copy(update={"pooling": "mean"}))
+    model = topics if isinstance(topics, SldaModel) else _fit(space, topics, posts)
+    encoder = ship_refiner(space, model)
+    if model.settings.refine and model is not topics:
+        with space.stage("refine", "Teaching the encoder's head"):
+            encoder = _ship(space, space.settings.encoder.model_copy(update={"pooling": "mean"}))
             model = with_refiner(posts, model, encoder)
-    with run.stage("label", "Labelling posts"):
-        keep_text = run.settings.output.text
+    with space.stage("label", "Labelling posts"):
+        keep_text = space.settings.output.text
         scores = partial(score_posts, posts, model, keep_text=keep_text, encoder=encoder)
-        depends_on = run.versions.get("slda") or _design_of(run), encoder and encoder.settings
-        files = write_once(run.checkpoint("label", *depends_on, keep_text), scores)
-        scored = read_table(run.spark, files, scored_schema(posts, model, keep_text=keep_text))
+        depends_on = space.versions.get("slda") or _design_of(space), encoder and encoder.settings
+        files = write_once(space.checkpoint("label", *depends_on, keep_text), scores)
+        scored = read_table(space.spark, files, scored_schema(posts, model, keep_text=keep_text))
         if model is not topics:
             model = replace(model, norms=estimate_norms(scored, model.share_columns))
-            saved = run.scratch / "slda"
-            model.save(saved)
-            (saved / "README.md").write_text(slda_card(model), encoding="utf-8")
-            run.publish_model("slda", saved)
+            _publish(space, model)
     return Labelled(model, files, scored)
 
 
-def _design_of(run: Run) -> object:
-    return run.settings.slda, read_seeds(run.settings.slda.seeds)
+def ship_refiner(space: Workspace, model: SldaModel) -> ShippedEncoder | None:
+    """The encoder that `score_posts` needs for a refined model."""
+    return _ship(space, model.refiner.encoder) if model.refiner else None
 
 
-def _ship(run: Run, settings: EncoderSettings) -> ShippedEncoder:
+def _publish(space: Workspace, model: SldaModel) -> None:
+    """Complete the model that `_fit` saved, with what only the labelled posts could tell."""
+    saved = space.scratch / _SAVED
+    amend_description(
+        saved,
+        norms=[asdict(norm) for norm in model.norms],
+        refiner=model.refiner and model.refiner.save(saved),
+    )
+    (saved / "README.md").write_text(slda_card(model), encoding="utf-8")
+    space.publish_model("slda", saved)
+
+
+def _design_of(space: Workspace) -> object:
+    return space.settings.slda, read_seeds(space.settings.slda.seeds)
+
+
+def _ship(space: Workspace, settings: EncoderSettings) -> ShippedEncoder:
     folder = fetch_encoder(settings.name, settings.revision)
-    local = {"name": str(folder), "precision": run.settings.encoder.precision}
-    return ship_encoder(run, folder, settings.model_copy(update=local))
+    local = {"name": str(folder), "precision": space.settings.encoder.precision}
+    return ship_encoder(space, folder, settings.model_copy(update=local))
 
 
-def _fit(run: Run, designer: Designer, posts: DataFrame) -> SldaModel:
-    settings, saved = designer.settings, run.scratch / "fitted"
+def _fit(space: Workspace, designer: Designer, posts: DataFrame) -> SldaModel:
+    settings, saved = designer.settings, space.scratch / _SAVED
     # A model fresh from its fit still knows the corpus's rare words, and so labels it faster.
     fresh: list[SldaModel] = []
 
     def fit_and_save(folder: Location) -> None:
-        with run.stage("clean", "Cleaning posts"):
-            design = design_topics(posts, designer, run.output.work / "words")
-            shards = write_shards(posts, design, settings.shards, run.output.work / "shards")
-        with run.stage("fit", "Fitting topics"):
-            fresh.append(fit(design, shards, settings, run.output.checkpoints))
+        with space.stage("clean", "Cleaning posts"):
+            design = design_topics(posts, designer, space.work / "words")
+            shards = write_shards(posts, design, settings.shards, space.work / "shards")
+        with space.stage("fit", "Fitting topics"):
+            fresh.append(fit(design, shards, settings, space.checkpoints))
         fresh[0].save(saved)
         Location.of(saved).copy_to(folder / "model")
 
-    checkpoint = run.checkpoint("fit", _design_of(run))
+    checkpoint = space.checkpoint("fit", _design_of(space))
     once(checkpoint, fit_and_save)
     if not fresh:
         (checkpoint / "model").copy_to(Location.of(saved))
     model = fresh[0] if fresh else SldaModel.load(saved)
     # The topics' words stay in the model, since they come from the posts.
-    run.facts["fit"] = {name: value for name, value in model.fit.items() if name != "topics"}
-    run.notes.extend(fit_notes(model.fit, has_own_seeds=bool(settings.seeds)))
+    space.facts["fit"] = {name: value for name, value in model.fit.items() if name != "topics"}
+    space.notes.extend(fit_notes(model.fit, has_own_seeds=bool(settings.seeds)))
     likelihoods = model.fit["log_likelihoods"]
-    run.tracker.log_history([{"slda.log_likelihood": value} for value in likelihoods])
+    space.log_history([{"slda.log_likelihood": value} for value in likelihoods])
     figures = {name: model.fit[name] for name in ("tokens", "terms", "shards", "chain_agreement")}
-    run.metrics |= {f"slda.{name}": value for name, value in figures.items() if value is not None}
+    space.metrics |= {f"slda.{name}": value for name, value in figures.items() if value is not None}
     return model

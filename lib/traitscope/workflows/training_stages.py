@@ -19,16 +19,16 @@ from traitscope.spark.den_training import run_epochs_distributed
 from traitscope.text.dictionary import open_dictionary
 from traitscope.text.liwc import read_liwc
 from traitscope.workflows.labelled_users import FEWEST_USERS, LabelledUsers, build_corpus
-from traitscope.workflows.run import Run
+from traitscope.workflows.workspace import Workspace
 
 
 def driver_device() -> str:
     return "cuda" if torch.cuda.is_available() else "cpu"
 
 
-def read_recipe(run: Run) -> Recipe:
+def read_recipe(space: Workspace) -> Recipe:
     """Done before Spark starts, so that a wrong file or name fails at once."""
-    den, train, settings = run.settings.den, run.settings.train, run.settings.encoder
+    den, train, settings = space.settings.den, space.settings.train, space.settings.encoder
     if not train.keep_encoder and Path(settings.name).expanduser().is_dir():
         raise TraitscopeError("With train.keep_encoder=false, encoder.name must be on the hub.")
     dictionary = (
@@ -40,11 +40,11 @@ def read_recipe(run: Run) -> Recipe:
     return Recipe(den, train, settings, encoder, dictionary, word_vectors(den, dictionary, encoder))
 
 
-def training_corpus(run: Run, users: LabelledUsers, recipe: Recipe) -> Corpus:
+def training_corpus(space: Workspace, users: LabelledUsers, recipe: Recipe) -> Corpus:
     corpus = build_corpus(
-        run,
+        space,
         users,
-        _choose_traits(run, users.labels),
+        _choose_traits(space, users.labels),
         recipe.den,
         recipe.dictionary,
         recipe.encoder_settings,
@@ -58,7 +58,7 @@ def training_corpus(run: Run, users: LabelledUsers, recipe: Recipe) -> Corpus:
     return corpus
 
 
-def fit(run: Run, recipe: Recipe, corpus: Corpus, split: Split, doing: str) -> DenModel:
+def fit(space: Workspace, recipe: Recipe, corpus: Corpus, split: Split, doing: str) -> DenModel:
     """Train a model, from where a killed run with the same users and settings had got to."""
     if recipe.train.fine_tune:
         recipe = replace(recipe, encoder=Encoder(recipe.encoder_settings, driver_device()))
@@ -67,14 +67,14 @@ def fit(run: Run, recipe: Recipe, corpus: Corpus, split: Split, doing: str) -> D
     name = digest_of(corpus.files[0].parent.parent.name, corpus.traits, settings, arrays)
     descend = run_epochs
     if recipe.train.processes > 1:
-        descend = partial(run_epochs_distributed, run.spark, run.output.work / name)
-    with run.stage("train", doing):
-        checkpoint = run.output.checkpoints / f"epochs-{name}.safetensors"
+        descend = partial(run_epochs_distributed, space.spark, space.work / name)
+    with space.stage("train", doing):
+        checkpoint = space.checkpoints / f"epochs-{name}.safetensors"
         return train_model(recipe, corpus, split, checkpoint, descend)
 
 
-def _choose_traits(run: Run, labels: pd.DataFrame) -> list[str]:
-    asked = list(dict.fromkeys(run.settings.train.traits))
+def _choose_traits(space: Workspace, labels: pd.DataFrame) -> list[str]:
+    asked = list(dict.fromkeys(space.settings.train.traits))
     if unknown := [name for name in asked if name not in labels]:
         raise TraitscopeError(f"The input has no label {unknown[0]}. It has: {', '.join(labels)}.")
     usable = [
@@ -87,5 +87,5 @@ def _choose_traits(run: Run, labels: pd.DataFrame) -> list[str]:
     if not usable or (asked and unusable):
         raise TraitscopeError(f"Cannot learn {unusable}: {reason}.")
     if unusable:
-        run.notes.append(f"Not learnt, since {reason}: {unusable}.")
+        space.notes.append(f"Not learnt, since {reason}: {unusable}.")
     return usable
