@@ -18,6 +18,7 @@ from traitscope.spark.devices import find_hardware
 from traitscope.spark.drift import drift
 from traitscope.spark.shipping import ship
 from traitscope.spark.tables import read_table, write_once
+from traitscope.tracking.registry import ResolvedModel
 from traitscope.workflows.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -75,12 +76,16 @@ def _record_drift(space: Workspace, found: dict[str, dict[str, Any]]) -> None:
 
 def prepare_den(space: Workspace, reference: str | None) -> Den:
     """The model that a reference names, or the starter model. It can fail before Spark starts."""
-    model = space.use_model("den", reference or str(STARTER_MODEL))
+    den = den_for_scoring(space, space.use_model("den", reference or str(STARTER_MODEL)))
+    space.models["den"]["traits"] = den.description.trait_names
+    return den
+
+
+def den_for_scoring(space: Workspace, model: ResolvedModel) -> Den:
     stored = DenDescription.load(model.folder)
     description, ignored = stored.for_scoring(space.settings.den, space.settings.encoder)
     if ignored:
         space.notes.append(f"A trained model keeps its own settings, not: {', '.join(ignored)}.")
-    space.models["den"]["traits"] = description.trait_names
     return Den(model.folder, model.version, description)
 
 
