@@ -1,4 +1,4 @@
-"""Settles which copy of a post counts, from the keys alone."""
+"""Settles which copy of a post counts in one run, by `copies.py` and from the keys alone."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from traitscope.schema import POST_KEY
+from traitscope.sources.copies import COMPARED, DUPLICATE, PRECEDENCE, reasons_to_drop
 from traitscope.sources.staging import Chunk, Staging
 
 _COLUMNS = [*POST_KEY, "user_id", "created_at", "version", "id_is_made_up", "length"]
@@ -36,7 +37,6 @@ def verdicts(
 ) -> Iterator[tuple[int, pd.DataFrame]]:
     """For each chunk's place, the `row`s that are dropped for a `reason`, or are a `repeat`.
 
-    The latest version of a post wins, then a deletion, the longer text, and the first in the input.
     Posts without an id that read the same are repeats within a file, and copies across files.
     With each source's file in `dumps`, those stay apart, for `spark/claims.py` to settle.
     """
@@ -45,19 +45,14 @@ def verdicts(
     keys = contested.to_pandas().sort_values(["place", "row"])
     keys["repeat"] = keys.groupby([*POST_KEY, "source"]).cumcount().where(keys.id_is_made_up, 0)
     keys["is_deletion"] = keys.length.isna()
-    keys = keys.sort_values(["version", "is_deletion", "length"], ascending=False, kind="stable")
+    keys = keys.sort_values(PRECEDENCE, ascending=False, kind="stable")
     keys["dump"] = np.unique(dumps, return_inverse=True)[1][keys.source] if dumps else 0
-    # Copies of a post have one date. Without dates, their lengths are all that can tell.
     keys["mark"] = keys.created_at.values.view(np.int64)
     keys["mark"] = keys.mark.where(keys.created_at.notna(), keys.length.fillna(0).astype(np.int64))
     copies = keys.groupby([*POST_KEY, "repeat", "dump"])
-    winner = copies[["is_deletion", "user_id", "version", "mark"]].transform("first")
-    is_another = (winner.version == keys.version) & (winner.mark != keys.mark)
-    keys["reason"] = np.select(
-        [copies.cumcount() == 0, winner.is_deletion, is_another | (winner.user_id != keys.user_id)],
-        ["", "deleted", "id_conflict"],
-        "duplicate",
-    )
+    reasons = reasons_to_drop(keys, copies[COMPARED].transform("first"))
+    outcomes = {"": copies.cumcount() == 0, **reasons}
+    keys["reason"] = np.select(list(outcomes.values()), list(outcomes), DUPLICATE)
     changed = keys[~keys.is_deletion & ((keys.reason != "") | (keys["repeat"] > 0))]
     for place, rows in changed.groupby("place"):
         yield int(place), rows[["row", "reason", "repeat"]]

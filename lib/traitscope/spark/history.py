@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
 from traitscope.output import Output
@@ -34,8 +35,21 @@ class StoredTable:
         self._spark, self._output, self._name, self._files = spark, output, name, files
 
     def rows(self, schema: pa.Schema | StructType) -> DataFrame:
-        """Those columns, and `FILE`."""
-        return read_table(self._spark, self._files, schema, naming_files=True)
+        """Those columns, and `FILE`. One that is newer than the table is null."""
+        fields = (from_arrow_schema(schema) if isinstance(schema, pa.Schema) else schema).fields
+        stored = StructType([field for field in fields if self._has(field.name)])
+        rows = read_table(self._spark, self._files, stored, naming_files=True)
+        nulls = {f.name: F.lit(None).cast(f.dataType) for f in fields if not self._has(f.name)}
+        return rows.withColumns(nulls) if nulls else rows
+
+    def _has(self, column: str) -> bool:
+        return not self._files or column in self._columns
+
+    @cached_property
+    def _columns(self) -> list[str]:
+        """All files have the same, since a new column replaces them all."""
+        with self._files[0].open() as source:
+            return list(pq.read_schema(source).names)
 
     def replace(self, gone: DataFrame, key: list[str], added: DataFrame) -> DataFrame:
         """Without the rows whose `key` is in `gone`, and with `added`."""
@@ -47,7 +61,9 @@ class StoredTable:
 
     def revise(self, gone: DataFrame, staying: DataFrame, added: DataFrame) -> DataFrame:
         """Stage the new table and return it. `gone` and `staying` part the stored rows."""
-        stale = {name for (name,) in gone.select(FILE).distinct().collect()} if self._files else ()
+        stale = {file.name for file in self._files}
+        if stale and all(map(self._has, added.columns)):
+            stale = {name for (name,) in gone.select(FILE).distinct().collect()}
         if stale:
             added = staying.where(F.col(FILE).isin(stale)).select(added.columns).unionByName(added)
         kept = [file for file in self._files if file.name not in stale]
@@ -106,11 +122,6 @@ class Changes:
 
 def held_texts(samples: DataFrame, arrivals: DataFrame) -> DataFrame:
     return samples.select(SAMPLES.names).unionByName(hashed_texts(arrivals))
-
-
-def fates_of_new_posts(claims: DataFrame) -> dict[str, int]:
-    posts = claims.where(is_new() & F.col("has_text"))
-    return dict(map(tuple, posts.groupBy("fate").count().collect()))
 
 
 def _has_rows(file: Location) -> bool:

@@ -1,17 +1,15 @@
 """The stages of an incremental run: new dumps are judged against the old, and merged in."""
 
-from collections import Counter
-
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from traitscope.checkpoints import digest_of
 from traitscope.errors import TraitscopeError
 from traitscope.manifest import read_manifest
-from traitscope.schema import POST_KEY, USER_KEY, Counts
+from traitscope.schema import POST_KEY, USER_KEY
 from traitscope.slda.model import SldaModel
 from traitscope.spark import history
-from traitscope.spark.claims import CLAIMS, KEPT, claims_of, is_gone, is_new, judge
+from traitscope.spark.claims import CLAIMS, claims_of, is_new, judge, recount
 from traitscope.spark.history import PLACED_POSTS, SAMPLES, Changes, StoredTable
 from traitscope.spark.ingest import ingest
 from traitscope.spark.samples import user_samples
@@ -44,6 +42,7 @@ class _Increment:
     def __init__(self, job: Run, backlog: Backlog, models: Models) -> None:
         self._job, self._backlog, self._models = job, backlog, models
         self._max_posts = models.den.description.den.max_posts if models.den else 0
+        self._id_conflicts = 0
 
     def run(self) -> None:
         job, backlog, den = self._job, self._backlog, self._models.den
@@ -107,13 +106,16 @@ class _Increment:
         job, table = self._job, self._table("state/claims")
         claims = judge(table.rows(CLAIMS), claims_of(arrivals), read, self._backlog.opted_out)
         claims = materialise(claims, job.output.work / "judged")
-        staying = claims.where(~is_gone())
-        gone = claims.where(is_gone() & ~is_new())
+        staying = claims.where(~F.col("is_gone"))
+        gone = claims.where(F.col("is_gone") & ~is_new())
         table.revise(gone, staying, staying.where(is_new()).select(CLAIMS.names))
-        fates = Counter(history.fates_of_new_posts(claims))
-        kept = fates.pop(KEPT, 0)
-        dropped = dict(sorted((fates + Counter(job.counts.dropped)).items()))
-        job.counts = Counts(job.counts.read, kept, dropped)
+        job.counts, self._id_conflicts = recount(claims, job.counts)
+        # An earlier post that loses to a new one is in no count of tonight's.
+        if self._id_conflicts > self._backlog.last.get("incremental", {}).get("id_conflicts", 0):
+            job.notes.append(
+                f"{self._id_conflicts:,} posts so far are left out for having the id of a post in "
+                "another dump. If the ids are not unique, add --column post_id= --backfill"
+            )
         return claims
 
     def _with_earlier(self, arrivals: DataFrame, sources: set[str]) -> DataFrame:
@@ -149,6 +151,7 @@ class _Increment:
         job.facts["incremental"] = {
             **figures,
             **backlog.conditions,
+            "id_conflicts": self._id_conflicts,
             "dumps": backlog.dumps | read,
             "broken": backlog.inbox.failures.broken,
             "waiting": sorted(backlog.inbox.failures.waiting),
