@@ -34,6 +34,11 @@ def normal(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
+def named_columns(settings: InputSettings) -> list[str]:
+    """By `--column` and `--label`."""
+    return [name for name in (*settings.mapped_columns.values(), *settings.labels) if name]
+
+
 def find_column(header: Sequence[str], *names: str) -> int | None:
     present = [normal(name) for name in header]
     return next((present.index(name) for name in map(normal, names) if name in present), None)

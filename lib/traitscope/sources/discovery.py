@@ -1,7 +1,7 @@
 """From the inputs that a user names to the files that they stand for."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 
 from traitscope.errors import TraitscopeError
@@ -9,13 +9,18 @@ from traitscope.manifest import live_files, read_manifest
 from traitscope.output import WORK
 from traitscope.sources.failures import Failures
 from traitscope.sources.files import InputFile
-from traitscope.sources.twitter_archive import TWEETS_FILE
+from traitscope.sources.twitter_archive import TWEETS_FILE, TWEETS_SCRIPT
 from traitscope.storage import Location
 
-# Hidden files, and what Spark, MLflow and desktops leave beside the data.
+# Hidden files (but not a zip's `./`), and what Spark, MLflow and desktops leave beside the data.
 _IGNORED = re.compile(
-    rf"\..*|{WORK}|_SUCCESS|_temporary|_(?:common_)?metadata|__MACOSX|mlruns|mlartifacts"
-    r"|mlflow\.db.*|Thumbs\.db|desktop\.ini"
+    rf"\.(?!\.?$).*|{WORK}|_SUCCESS|_temporary|_(?:common_)?metadata|__MACOSX|mlruns|mlartifacts"
+    r"|mlflow\.db(?:-\w+)?|Thumbs\.db|desktop\.ini"
+)
+# An archive's scripts, pages and media. A dump that was put among them is not.
+_OF_ARCHIVE = (
+    r"(?:data/)?(?:[^/]*\.(?:js|html)|README\.txt)"
+    r"|(?:assets|data/[^/]+)/.*\.(?!(?:[ct]sv|\w*json\w*|parquet|gz|bz2|xz|zst)$)\w+"
 )
 _WILDCARD = re.compile(r"[*?\[]")
 
@@ -38,34 +43,40 @@ def find_files(inputs: list[str], failures: Failures) -> dict[InputFile, bool]:
     return dict(sorted(found.items()))
 
 
+def stamps_of(files: Iterable[InputFile]) -> dict[str, str]:
+    """By path. A zip has one for all that it holds."""
+    return {str(place): place.stamp() for place in {file.location for file in files}}
+
+
 def _matches(pattern: Location) -> list[Location]:
     if not _WILDCARD.search(pattern.address) or pattern.parent == pattern:
         return [pattern] if pattern.exists() else []
     folders = [folder for folder in _matches(pattern.parent) if folder.is_folder()]
     if pattern.name == "**":
-        return [below for folder in folders for below in _folders_from(folder, set())]
+        return [below for folder in folders for below, _ in _walk(folder, set())]
     return [
         at for folder in folders for at in _visible(folder) if fnmatchcase(at.name, pattern.name)
     ]
 
 
-def _visible(folder: Location) -> list[Location]:
-    """What a folder holds, but for ignored files and the output of other runs."""
-    children = (child for child in folder.children() if not _IGNORED.fullmatch(child.name))
-    return [child for child in children if not (child.is_folder() and _is_output(child))]
+def _visible(folder: Location) -> dict[Location, bool]:
+    """What a folder holds but for ignored files and other runs' output, and if each is a folder."""
+    kinds = {at: at.is_folder() for at in folder.children() if not _IGNORED.fullmatch(at.name)}
+    return {at: is_folder for at, is_folder in kinds.items() if not (is_folder and _is_output(at))}
 
 
 def _is_output(folder: Location) -> bool:
     return (folder / WORK).exists() or read_manifest(folder) is not None
 
 
-def _folders_from(folder: Location, seen: set[Location]) -> Iterator[Location]:
+def _walk(folder: Location, seen: set[Location]) -> Iterator[tuple[Location, list[Location]]]:
+    """This folder and each below it, with its files."""
     if folder.real() not in seen:
         seen.add(folder.real())
-        yield folder
-        for child in _visible(folder):
-            if child.is_folder():
-                yield from _folders_from(child, seen)
+        children = _visible(folder)
+        yield folder, [child for child, is_folder in children.items() if not is_folder]
+        for child in filter(children.get, children):
+            yield from _walk(child, seen)
 
 
 def _files_at(place: Location) -> list[InputFile]:
@@ -81,9 +92,7 @@ def _files_at(place: Location) -> list[InputFile]:
 
 
 def _files_below(top: Location) -> list[Location]:
-    return [
-        at for folder in _folders_from(top, set()) for at in _visible(folder) if not at.is_folder()
-    ]
+    return [file for _, files in _walk(top, set()) for file in files]
 
 
 def _unzipped(file: InputFile, failures: Failures) -> list[InputFile]:
@@ -101,11 +110,21 @@ def _is_office_file(members: list[InputFile]) -> bool:
 
 def _only_tweets_of_archives(files: list[InputFile]) -> list[InputFile]:
     """Of a Twitter archive's thousands of files only the tweets count, and all their parts do."""
-    tweets = [file for file in files if re.fullmatch(TWEETS_FILE, file.name)]
+    tweets = [file for file in files if _is_tweets_script(file)]
     folders = {str(file).removesuffix(file.name): file for file in tweets}
     parts = [part for file in folders.values() for part in file.siblings(TWEETS_FILE)]
     roots = [re.escape(re.sub(r"(?<=/)data/$", "", folder)) for folder in folders]
-    of_archive = re.compile(
-        rf"(?:{'|'.join(roots)})(?:(?:assets|data/[^/]+)/.*|(?:data/)?(?:[^/]*\.(?:js|html)|README\.txt))"
-    )
+    of_archive = re.compile(rf"(?:{'|'.join(roots)})(?:{_OF_ARCHIVE})")
     return [*parts, *(file for file in files if not (roots and of_archive.fullmatch(str(file))))]
+
+
+def _is_tweets_script(file: InputFile) -> bool:
+    if not re.fullmatch(TWEETS_FILE, file.name):
+        return False
+    try:
+        with file.open() as stream:
+            start = stream.read(200).decode(errors="replace")
+    except TraitscopeError:
+        # Reading it will say what is wrong.
+        return True
+    return not start or bool(TWEETS_SCRIPT.match(start))

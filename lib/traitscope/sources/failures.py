@@ -26,7 +26,11 @@ class Failures:
         except TraitscopeError as error:
             if not self.is_lenient:
                 raise
-            self.broken.setdefault(str(file), str(error))
+            self.add(file, str(error))
+
+    def add(self, file: Location, reason: str) -> None:
+        """A file's first reason is the one that is told."""
+        self.broken.setdefault(str(file), reason)
 
     def wait_for(self, file: Location) -> None:
         """Whatever seems broken in it may just not be written yet."""

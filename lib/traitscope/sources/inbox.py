@@ -7,10 +7,12 @@ from dataclasses import dataclass
 
 import psutil
 
-from traitscope.sources.discovery import find_files
+from traitscope.sources.discovery import find_files, stamps_of
 from traitscope.sources.failures import Failures
 from traitscope.sources.files import InputFile
-from traitscope.sources.plan import Plan, plan_files
+from traitscope.sources.findings import Companion, Findings, examine
+from traitscope.sources.plan import Plan, missing_column
+from traitscope.sources.recognition import Empty
 from traitscope.sources.settings import InputSettings
 from traitscope.storage import Location
 
@@ -31,8 +33,7 @@ class Inbox:
     def at(cls, inputs: list[str], settings: InputSettings) -> "Inbox":
         failures = Failures(is_lenient=True)
         files = find_files(inputs, failures)
-        places = {file.location for file in files}
-        return cls(files, {str(place): place.stamp() for place in places}, failures, settings)
+        return cls(files, stamps_of(files), failures, settings)
 
     def other_than(self, known: Mapping[str, str]) -> set[str]:
         return {path for path, stamp in self.stamps.items() if known.get(path) != stamp}
@@ -42,7 +43,20 @@ class Inbox:
         files = {file: named for file, named in self.files.items() if str(file.location) in paths}
         for place in self._being_written({file.location for file in files}):
             self.failures.wait_for(place)
-        return plan_files(files, self.settings, self.failures)
+        others = (file for file in self.files if file not in files)
+        found = examine(files, self.settings, self.failures, others)
+        self._fail_useless(found)
+        return Plan.of(found, self.stamps, self.settings, self.failures)
+
+    def _fail_useless(self, found: Findings) -> None:
+        """Nobody reads a scheduled run's notes, so a file of no use has to be a failure."""
+        useful = found.places
+        for file, reason in found.skipped.items():
+            if file.location not in useful and not isinstance(reason, Empty | Companion):
+                self.failures.add(file.location, str(reason))
+        if missing := missing_column(found.sources, self.settings):
+            for table in (source for source in found.sources if source.header):
+                self.failures.add(table.file.location, missing)
 
     def _being_written(self, places: set[Location]) -> set[Location]:
         drafts = {place for place in places if _DRAFT.fullmatch(place.name)}

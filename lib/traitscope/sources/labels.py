@@ -24,6 +24,7 @@ _FIXED = {
     **{f"s{names[0]}": f"{trait}_score" for trait, names in _BIG_FIVE.items()},
 }
 _CLASS_OR_SCORE = {name: trait for trait, names in _BIG_FIVE.items() for name in names[1:]}
+_MAY_HOLD_TYPES = ("type", "label", "personality", "personalitytype")
 _YES_NO = {
     **dict.fromkeys(("y", "yes", "true", "high"), 1.0),
     **dict.fromkeys(("n", "no", "false", "low"), 0.0),
@@ -75,17 +76,26 @@ def find_labels(
     return columns
 
 
+def is_judged_by_cells(title: str, asked_for: Sequence[str]) -> bool:
+    """Whether it takes a column's cells to tell if it is a label, or which."""
+    return normal(title) in (*_CLASS_OR_SCORE, *_MAY_HOLD_TYPES, *map(normal, asked_for))
+
+
+def is_filled(cell: str) -> bool:
+    return cell.strip().lower() not in MISSING
+
+
 def holds_numbers(sample: Sequence[Sequence[str]], place: int) -> bool:
     return all(_number(cell) is not None for cell in _filled(sample, place))
 
 
 def _mostly_types(cells: list[str], key: str, asked_for: Sequence[str]) -> bool:
-    titles = ("type", "label", "personality", "personalitytype", *map(normal, asked_for))
+    titles = (*_MAY_HOLD_TYPES, *map(normal, asked_for))
     return key in titles and 2 * sum(bool(_TYPE.fullmatch(cell)) for cell in cells) >= len(cells)
 
 
 def _filled(sample: Sequence[Sequence[str]], place: int) -> list[str]:
-    return [cell for row in sample if (cell := row[place].strip().lower()) not in MISSING]
+    return [row[place].strip().lower() for row in sample if is_filled(row[place])]
 
 
 def _number(text: str) -> float | None:

@@ -1,33 +1,23 @@
 """What a run will read, settled before any of it is read."""
 
 import os
-import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from traitscope.checkpoints import digest_of, lasting_digest
 from traitscope.errors import TraitscopeError
-from traitscope.sources.columns import normal
+from traitscope.sources.columns import named_columns, normal
 from traitscope.sources.corpora import KaggleMbti
-from traitscope.sources.discovery import find_files
+from traitscope.sources.discovery import find_files, stamps_of
 from traitscope.sources.failures import Failures
-from traitscope.sources.files import InputFile
 from traitscope.sources.filters import Filters
+from traitscope.sources.findings import Findings, examine
 from traitscope.sources.named_rows import NumberedRows
 from traitscope.sources.pseudonyms import Pseudonyms
-from traitscope.sources.recognition import Empty, Source, Unrecognised, recognise
+from traitscope.sources.recognition import Source
 from traitscope.sources.settings import InputSettings
 from traitscope.sources.table import LabelTable
 from traitscope.sources.user_lists import read_names
-
-# Documentation and code may show a few records as an example.
-_NO_DUMP = re.compile(
-    r"(?i)readme.*|.*sums?(?:\.txt)?"
-    r"|.*\.(?:md|rst|html?|pdf|py|r|rmd|sh|ipynb|md5|sha\d+|crc|done|torrent)"
-)
-
-
-class NoDump(Unrecognised):
-    """By its name."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +30,25 @@ class Plan:
     settings: InputSettings
     failures: Failures
     stamps: dict[str, str]
+
+    @classmethod
+    def of(
+        cls, found: Findings, stamps: Mapping[str, str], settings: InputSettings, failures: Failures
+    ) -> "Plan":
+        """Without the files that have failed."""
+        sources = [source for source in found.sources if source.file.location not in failures]
+        skipped = {f: why for f, why in found.skipped.items() if f.location not in failures}
+        # In an inbox, a dump that was emptied has to withdraw its posts.
+        places = found.places | (found.empty_places if failures.is_lenient else set())
+        return cls(
+            _numbering_kaggle_users(sources, may_have_others=failures.is_lenient),
+            {str(file): str(why) for file, why in skipped.items()},
+            Filters(settings),
+            Pseudonyms.from_environment() if settings.pseudonymise else None,
+            settings,
+            failures,
+            {str(place): stamps[str(place)] for place in sorted(places) if place not in failures},
+        )
 
     @property
     def is_apart(self) -> bool:
@@ -62,51 +71,23 @@ class Plan:
 def plan_reading(inputs: list[str], settings: InputSettings) -> Plan:
     """Find and recognise the inputs, and raise whatever can be known without reading them."""
     failures = Failures()
-    plan = plan_files(find_files(inputs, failures), settings, failures)
+    files = find_files(inputs, failures)
+    stamps = stamps_of(files)
+    plan = Plan.of(examine(files, settings, failures), stamps, settings, failures)
     with_posts = [source for source in plan.sources if not isinstance(source.format, LabelTable)]
     if not with_posts:
         raise TraitscopeError(_why_no_posts(plan.sources, list(plan.skipped.values())))
-    _require_named_columns(plan.sources, settings)
+    if missing := missing_column(plan.sources, settings):
+        raise TraitscopeError(missing)
     _give_labels_a_platform(plan.sources, with_posts)
     return plan
 
 
-def plan_files(files: dict[InputFile, bool], settings: InputSettings, failures: Failures) -> Plan:
-    """`files` says of each whether the user named it."""
-    filters = Filters(settings)
-    pseudonyms = Pseudonyms.from_environment() if settings.pseudonymise else None
-    sources: list[Source] = []
-    skipped: dict[InputFile, Unrecognised] = {}
-    for file, is_named in files.items():
-        if not is_named and _NO_DUMP.fullmatch(file.name):
-            skipped[file] = NoDump(file, "it is documentation, code or a checksum")
-        elif file.location not in failures:
-            with failures.of(file.location):
-                try:
-                    sources.append(recognise(file, settings))
-                except Unrecognised as error:
-                    if is_named and not isinstance(error, Empty):
-                        raise
-                    skipped[file] = error
-    places = {source.file.location for source in sources}
-    if failures.is_lenient:
-        # Nobody reads a scheduled run's notes, so there a file of no use has to be a failure.
-        for file, reason in skipped.items():
-            if file.location not in places and not isinstance(reason, Empty | NoDump):
-                failures.broken.setdefault(str(file.location), str(reason))
-        # A dump that was emptied has to withdraw its posts.
-        places |= {file.location for file, why in skipped.items() if isinstance(why, Empty)}
-        tables = [source for source in sources if source.header]
-        for table in tables:
-            with failures.of(table.file.location):
-                _require_named_columns(tables, settings)
-    sources = [source for source in sources if source.file.location not in failures]
-    sources = _numbering_kaggle_users(sources, may_have_others=failures.is_lenient)
-    stamps = {str(place): place.stamp() for place in sorted(places) if place not in failures}
-    reasons = {
-        str(file): str(why) for file, why in skipped.items() if file.location not in failures
-    }
-    return Plan(sources, reasons, filters, pseudonyms, settings, failures, stamps)
+def missing_column(sources: list[Source], settings: InputSettings) -> str:
+    """The complaint, if no table has a column that the user named."""
+    present = {normal(name) for source in sources for name in source.header}
+    missing = (name for name in named_columns(settings) if normal(name) not in present)
+    return next((f"No table of the input has a column called {name}." for name in missing), "")
 
 
 def _why_no_posts(label_tables: list[Source], refusals: list[str]) -> str:
@@ -118,13 +99,6 @@ def _why_no_posts(label_tables: list[Source], refusals: list[str]) -> str:
     if len(refusals) == 1:
         return refusals[0]
     return "\n".join(["The input holds no file of posts.", *refusals[:1]])
-
-
-def _require_named_columns(sources: list[Source], settings: InputSettings) -> None:
-    present = {normal(name) for source in sources for name in source.header}
-    for name in (*settings.mapped_columns.values(), *settings.labels):
-        if name and normal(name) not in present:
-            raise TraitscopeError(f"No table of the input has a column called {name}.")
 
 
 def _numbering_kaggle_users(sources: list[Source], *, may_have_others: bool) -> list[Source]:

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import islice
 from typing import Any
 
 from traitscope.errors import TraitscopeError
@@ -14,20 +13,21 @@ from traitscope.sources.corpora import Sentiment140
 from traitscope.sources.csv_rows import DELIMITERS, CsvRows, first_rows
 from traitscope.sources.files import InputFile, wrong_encoding
 from traitscope.sources.json_records import JsonDocument, JsonLines
+from traitscope.sources.late_keys import with_late_keys
 from traitscope.sources.mastodon import Mastodon
 from traitscope.sources.named_rows import JsonRows, ParquetRows
-from traitscope.sources.records import Container, Format, Refused
+from traitscope.sources.records import Container, Format
 from traitscope.sources.reddit import Reddit
+from traitscope.sources.sample import first_records, telling_rows
 from traitscope.sources.settings import ROLES, InputSettings
 from traitscope.sources.table import Row, Table
-from traitscope.sources.table_layout import TABLES, lay_out, table_type
+from traitscope.sources.table_layout import TABLES, lay_out, may_be_labels, table_type
 from traitscope.sources.twitter import Twitter
 from traitscope.sources.twitter_archive import TWEETS_SCRIPT, TwitterArchive
 
 _PLATFORMS: dict[str, Any] = {each.name: each for each in (Bluesky, Mastodon, Reddit, Twitter)}
 _HEAD_BYTES = 100_000
 _LINES_ABOVE_HEADER = 50
-_SAMPLE_RECORDS = 200
 # An array, indented objects, an ActivityPub collection, or lines that end in a lone CR.
 _JSON_DOCUMENT = re.compile(r'\s*(\[\s*[{\]]|\{[ \t]*\r?\n|\{.*?("orderedItems"\s*:\s*\[|\}\r\{))')
 _NO_COLUMNS = (
@@ -58,6 +58,8 @@ class Source:
     # For a table: its header, and the platforms that its first rows name.
     header: Row = ()
     platforms: frozenset[str] = field(default_factory=frozenset)
+    # Whether its text looks like remarks in a table of labels. The other inputs decide.
+    may_be_labels: bool = False
 
 
 def recognise(file: InputFile, settings: InputSettings) -> Source:
@@ -67,7 +69,7 @@ def recognise(file: InputFile, settings: InputSettings) -> Source:
         return _parquet(file, settings)
     if start[257:262] == b"ustar":
         raise Unrecognised(file, "it is a tar archive. Unpack it first")
-    head = start.decode(settings.encoding or "utf-8", "replace").lstrip("\ufeff")
+    head = _decoded(start, settings)
     if not head.strip() and len(start) < _HEAD_BYTES:
         raise Empty(file)
     if TWEETS_SCRIPT.match(head):
@@ -88,9 +90,26 @@ def recognise(file: InputFile, settings: InputSettings) -> Source:
     raise Unrecognised(file)
 
 
+def opens_as_dump(file: InputFile, settings: InputSettings) -> bool:
+    """Whether it is a dump from its first line on, unlike a page or script that shows one."""
+    try:
+        container = recognise(file, settings.model_copy(update={"format": "auto"})).container
+    except TraitscopeError:
+        return False
+    if isinstance(container, CsvRows):
+        return container.header_line <= 1
+    with file.open() as stream:
+        head = _decoded(stream.read(_HEAD_BYTES), settings)
+    return head.lstrip().startswith(("{", "[", "PAR1"))
+
+
+def _decoded(start: bytes, settings: InputSettings) -> str:
+    return start.decode(settings.encoding or "utf-8", "replace").lstrip("\ufeff")
+
+
 def _json(objects: JsonLines | JsonDocument, settings: InputSettings) -> Source:
     file = objects.file
-    records = _sample(objects, file)
+    records = first_records(objects, file)
     name: str = settings.format
     if name == "auto":
         votes = Counter(_guess(record, settings) for record in records)
@@ -103,16 +122,17 @@ def _json(objects: JsonLines | JsonDocument, settings: InputSettings) -> Source:
         return Source(file, replace(objects, shape=platform.shape), reader)
     if not records and isinstance(objects, JsonDocument):
         raise Empty(file)
-    keys = {normal(key): key for record in records for key in record}
-    # The sample may lack an optional key that later records have.
-    unseen = set(ROLES) - {"user_id", "text", *find_roles(list(keys.values()), settings)}
-    header = (*keys.values(), *sorted(unseen))
+    first = tuple({normal(key): key for record in records for key in record}.values())
+    keys, watched = with_late_keys(objects, first, settings)
+    # Past the search, a role's own name is still read.
+    unseen = set(ROLES) - {"user_id", "text", *find_roles(keys, settings)}
+    header = (*keys, *sorted(unseen))
     flat = frozenset(
         place
         for place, key in enumerate(header)
         if not any(isinstance(record.get(key), list | dict) for record in records)
     )
-    rows = JsonRows(objects, header, flat)
+    rows = JsonRows(watched, header, flat)
     source = _table(file, rows, header, table_type(header, settings), settings)
     return _reading_less(source, rows)
 
@@ -174,7 +194,7 @@ def _table(
     table: type[Table] | None,
     settings: InputSettings,
 ) -> Source:
-    sample = _sample(rows, file) if table else []
+    sample = telling_rows(rows, file, header, settings) if table else []
     reader = lay_out(table, header, sample, settings) if table else None
     if reader is None:
         if settings.format != "auto" and settings.format in TABLES:
@@ -184,15 +204,6 @@ def _table(
     for place in reader.columns():
         if names[normal(header[place])] > 1:
             raise TraitscopeError(f"{file} has two columns called {header[place].strip()}.")
-    return Source(file, rows, reader, header, frozenset(map(reader.platform_of, sample)))
-
-
-def _sample(container: Container, file: InputFile) -> list[Any]:
-    """The first records that can be read."""
-    sample = []
-    for line, record in islice(container.records(None), _SAMPLE_RECORDS):
-        if isinstance(record, Refused):
-            raise TraitscopeError(f"{file}, line {line}: {record}.")
-        if record is not None and not isinstance(record, Exception):
-            sample.append(record)
-    return sample
+    platforms = frozenset(map(reader.platform_of, sample))
+    is_doubtful = may_be_labels(reader, header, sample, settings)
+    return Source(file, rows, reader, header, platforms, is_doubtful)

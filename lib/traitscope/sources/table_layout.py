@@ -21,6 +21,8 @@ TABLES: dict[str, type[Table]] = {
 }
 _HANDLE = ("screen_name", "user_screen_name", "author_username", "username", "handle", "author")
 _RETWEET = ("is_retweet", "retweet", "referenced_tweets.retweeted.id", "retweeted_user_id")
+# A post in some tables, and in a table of labels a remark on the user.
+_REMARK = "comment"
 # Columns that have a role only in some formats.
 _OWN_COLUMNS: dict[type[Table], dict[str, tuple[str, ...]]] = {
     Table: {"handle": _HANDLE, "short_text": ("text",)},
@@ -67,11 +69,23 @@ def lay_out(
     return table(roles, find_labels(header, sample, settings.labels), settings)
 
 
+def may_be_labels(
+    table: Table, header: Row, sample: Sequence[Row], settings: InputSettings
+) -> bool:
+    """Whether it has labels and a row for each user, and its text may be remarks or a score."""
+    if type(table) is not Table or not table.label_names or "text" in settings.mapped_columns:
+        return False
+    text, users = table.roles["text"], {row[table.roles["user_id"]] for row in sample}
+    is_of_posts = len(users) < len(sample) or _fills(sample, table.roles, "post_id", "community")
+    return not is_of_posts and (normal(header[text]) == _REMARK or holds_numbers(sample, text))
+
+
 def _roles(header: Row, settings: InputSettings) -> dict[str, int]:
     roles, id_ = find_roles(header, settings), find_column(header, "id")
-    has_no_posts = roles.keys().isdisjoint(("user_id", "text"))
-    if has_no_posts and id_ is not None and find_labels(header, [], settings.labels):
-        return {role: place for role, place in roles.items() if place != id_} | {"user_id": id_}
+    has_posts = "user_id" in roles or ("text" in roles and normal(header[roles["text"]]) != _REMARK)
+    if not has_posts and id_ is not None and find_labels(header, [], settings.labels):
+        others = {role: place for role, place in roles.items() if place != id_ and role != "text"}
+        return others | {"user_id": id_}
     return roles
 
 
@@ -84,9 +98,14 @@ def _label_table(
     others = [place for place, name in enumerate(header) if _is_named(name) and place not in taken]
     # Where other columns hold words, as in PANDORA's profiles, not every number is a label.
     is_all_labels = sample and all(holds_numbers(sample, place) for place in others)
-    if is_all_labels and not settings.labels and (labels or "post_id" not in roles):
+    if is_all_labels and not settings.labels and (labels or not _fills(sample, roles, "post_id")):
         labels = find_labels(header, sample, [header[place] for place in others])
     return LabelTable(key, labels, settings) if labels else None
+
+
+def _fills(sample: Sequence[Row], roles: dict[str, int], *wanted: str) -> bool:
+    """JSON has a column for every role, so only cells tell."""
+    return any(row[roles[role]].strip() for role in wanted if role in roles for row in sample)
 
 
 def _is_named(name: str) -> bool:

@@ -1,0 +1,84 @@
+"""Which of the input's files hold posts or labels, and why the others are passed over."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain
+
+from traitscope.errors import TraitscopeError
+from traitscope.sources.failures import Failures
+from traitscope.sources.files import InputFile
+from traitscope.sources.recognition import Empty, Source, Unrecognised, opens_as_dump, recognise
+from traitscope.sources.settings import InputSettings
+from traitscope.sources.table import LabelTable
+from traitscope.storage import Location
+
+# What is published beside a dump. It may show a few records as an example.
+_COMPANION = re.compile(
+    r"(?i)(?:readme[^.]*|(?:.*[\W_])?(?:(?:md5|sha\d*|b2|ck|check)sums?|sums))(?:\.txt)?"
+    r"|.*\.(?:md|rst|html?|pdf|py|r|rmd|sh|ipynb|md5|sha\d+|sum|crc|done|torrent)"
+)
+
+
+class Companion(Unrecognised):
+    def __init__(self, file: InputFile) -> None:
+        super().__init__(file, "it is documentation, code or a checksum")
+
+
+@dataclass(frozen=True)
+class Findings:
+    sources: list[Source]
+    skipped: dict[InputFile, Unrecognised]
+
+    @property
+    def places(self) -> set[Location]:
+        return {source.file.location for source in self.sources}
+
+    @property
+    def empty_places(self) -> set[Location]:
+        return {file.location for file, why in self.skipped.items() if isinstance(why, Empty)}
+
+
+def examine(
+    files: Mapping[InputFile, bool],
+    settings: InputSettings,
+    failures: Failures,
+    others: Iterable[InputFile] = (),
+) -> Findings:
+    """`files` says of each whether the user named it. `others` lie beside them, and stay unread."""
+    sources, skipped = [], {}
+    for file, is_named in files.items():
+        if file.location in failures:
+            continue
+        with failures.of(file.location):
+            try:
+                sources.append(recognise(file, settings) if is_named else _found(file, settings))
+            except Unrecognised as error:
+                if is_named and not isinstance(error, Empty):
+                    raise
+                skipped[file] = error
+    doubtful = {tuple(source.header) for source in sources if source.may_be_labels}
+    everything = chain(sources, _sources_among(others, settings))
+    # Files with the same columns are parts of one table.
+    if doubtful and any(_has_posts(s) and tuple(s.header) not in doubtful for s in everything):
+        textless = settings.model_copy(update={"columns": [*settings.columns, "text="]})
+        sources = [recognise(s.file, textless) if s.may_be_labels else s for s in sources]
+    return Findings(sources, skipped)
+
+
+def _found(file: InputFile, settings: InputSettings) -> Source:
+    """A name alone never rules a file out."""
+    if _COMPANION.fullmatch(file.name) and not opens_as_dump(file, settings):
+        raise Companion(file)
+    return recognise(file, settings)
+
+
+def _sources_among(files: Iterable[InputFile], settings: InputSettings) -> Iterator[Source]:
+    for file in files:
+        with suppress(TraitscopeError):
+            yield _found(file, settings)
+
+
+def _has_posts(source: Source) -> bool:
+    return not (source.may_be_labels or isinstance(source.format, LabelTable))
