@@ -32,8 +32,25 @@ class Command:
 COMMANDS = {
     "score": Command(
         "Score every post and user of a dump.",
-        ("input", "output", "slda"),
+        ("score", "input", "output", "slda"),
         ("model", "topics", "only", "incremental", "backfill"),
+    ),
+    "explain": Command(
+        "Show the posts, words and categories that moved one user's scores.",
+        ("explain",),
+        ("platform", "dump", "scorer", "json"),
+        ("results", "user"),
+    ),
+    "compare": Command(
+        "Compare two groups of users, two periods or two runs.",
+        ("compare",),
+        ("a", "b", "csv"),
+        ("results", "other_results"),
+    ),
+    "export": Command(
+        "Write a table as CSV that is safe to open in a spreadsheet.",
+        ("export",),
+        operands=("results", "file"),
     ),
     "ingest": Command("Turn a dump into the posts table.", ("input",)),
     "fit-topics": Command(
@@ -87,6 +104,39 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     },
     "only": {"choices": ["pen", "den"], "help": "Run one of the two models."},
     "register": {"metavar": "NAME", "help": "Register the model in MLflow under this name."},
+    "results": {"as": "results", "metavar": "DIR", "help": "The --out folder of `score`."},
+    "other_results": {
+        "as": "other_results",
+        "nargs": "?",
+        "metavar": "OTHER_DIR",
+        "help": "The folder of side B, if it has its own.",
+    },
+    "user": {"as": "user", "metavar": "USER", "help": "A user_id of the users table."},
+    "platform": {"help": "The user's platform, if several have that id."},
+    "dump": {
+        "dest": "inputs",
+        "nargs": "+",
+        "default": [],
+        "metavar": "INPUT",
+        "help": "Where the posts' text is, if the dump has moved; or what `ingest` made of it.",
+    },
+    "scorer": {"as": "--model", "metavar": "REF", "help": "The DEN model, if it has moved."},
+    "json": {"action": "store_true", "help": "Print JSON."},
+    "a": {
+        "action": "append",
+        "default": [],
+        "metavar": "CONDITION",
+        "help": "Side A: community=NAME,..., platform=NAME,..., users=FILE or period=FIRST..LAST. "
+        "Repeat it to narrow the side.",
+    },
+    "b": {
+        "action": "append",
+        "default": [],
+        "metavar": "CONDITION",
+        "help": "Side B, likewise. Default: the rest of DIR, or all of OTHER_DIR.",
+    },
+    "csv": {"default": "", "metavar": "FILE", "help": "Also write the table to this file."},
+    "file": {"as": "csv", "metavar": "FILE", "help": "The CSV file to write."},
 }
 
 

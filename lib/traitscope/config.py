@@ -14,6 +14,12 @@ from traitscope.den.settings import AblateSettings, DenSettings, EvaluateSetting
 from traitscope.encoder.settings import EncoderSettings
 from traitscope.errors import TraitscopeError, without_credentials
 from traitscope.evaluation.study.settings import StudySettings
+from traitscope.questions.settings import (
+    CompareSettings,
+    ExplainSettings,
+    ExportSettings,
+    ScoreSettings,
+)
 from traitscope.section import BUNDLED_CONF, Section, setting
 from traitscope.slda.settings import SldaSettings
 from traitscope.sources.settings import InputSettings
@@ -32,6 +38,10 @@ class Settings(Section):
 
     input: InputSettings = InputSettings()
     output: OutputSettings = OutputSettings()
+    score: ScoreSettings = ScoreSettings()
+    explain: ExplainSettings = ExplainSettings()
+    compare: CompareSettings = CompareSettings()
+    export: ExportSettings = ExportSettings()
     slda: SldaSettings = SldaSettings()
     study: StudySettings = StudySettings()
     encoder: EncoderSettings = EncoderSettings()

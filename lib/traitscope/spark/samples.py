@@ -20,33 +20,35 @@ def text_hash() -> Column:
     return F.md5(F.substring("text", 1, LONGEST_TEXT))
 
 
-def hashed_texts(posts: DataFrame) -> DataFrame:
+def hashed_texts(posts: DataFrame, key: list[str] = USER_KEY) -> DataFrame:
     """The user's key, `hash` and `text` of each post that DEN could read."""
     text = F.substring("text", 1, LONGEST_TEXT).alias("text")
-    return posts.where(is_readable()).select(*USER_KEY, text_hash().alias("hash"), text)
+    return posts.where(is_readable()).select(*key, text_hash().alias("hash"), text)
 
 
-def lowest_hashes(rows: DataFrame, number: int) -> DataFrame:
+def lowest_hashes(rows: DataFrame, number: int, key: list[str] = USER_KEY) -> DataFrame:
     """The rows with each user's lowest hashes. Spark applies it before the shuffle too."""
-    rank = F.dense_rank().over(Window.partitionBy(*USER_KEY).orderBy("hash"))
+    rank = F.dense_rank().over(Window.partitionBy(*key).orderBy("hash"))
     return rows.withColumn("rank", rank).where(F.col("rank") <= number).drop("rank")
 
 
-def user_samples(posts: DataFrame, max_posts: int, texts: DataFrame | None = None) -> DataFrame:
-    """One row for each user, with the columns of a `Sample`. `texts` are as `hashed_texts`."""
+def user_samples(
+    posts: DataFrame, max_posts: int, texts: DataFrame | None = None, key: list[str] = USER_KEY
+) -> DataFrame:
+    """A `Sample`'s columns for each user, or other `key`. `texts` are as `hashed_texts`."""
     words = F.col("n_words").cast("long")
-    totals = posts.groupBy(*USER_KEY).agg(
+    totals = posts.groupBy(*key).agg(
         F.sum(F.when(F.col("is_english"), words).otherwise(0)).alias("english_words"),
         F.sum(F.when(F.col("is_english"), 0).otherwise(words)).alias("other_words"),
     )
     sampled = (
-        lowest_hashes(hashed_texts(posts) if texts is None else texts, max_posts)
-        .groupBy(*USER_KEY)
+        lowest_hashes(hashed_texts(posts, key) if texts is None else texts, max_posts, key)
+        .groupBy(*key)
         .agg(F.array_sort(F.collect_set(F.struct("hash", "text")))["text"].alias("texts"))
     )
     no_texts = F.array().cast("array<string>")
-    return totals.join(sampled, USER_KEY, "left").select(
-        *USER_KEY, F.coalesce("texts", no_texts).alias("texts"), "english_words", "other_words"
+    return totals.join(sampled, key, "left").select(
+        *key, F.coalesce("texts", no_texts).alias("texts"), "english_words", "other_words"
     )
 
 

@@ -9,20 +9,22 @@ from traitscope.spark.slda_scores import share_sums, user_shares
 
 
 def users_table(
-    posts: DataFrame, topics: SldaModel | None, traits: DataFrame | None, versions: dict[str, str]
+    posts: DataFrame,
+    topics: SldaModel | None,
+    traits: DataFrame | None,
+    versions: dict[str, str],
+    key: list[str] = USER_KEY,
 ) -> DataFrame:
     """`posts` hold the shares of `topics`, and `traits` are DEN's rows, if those models ran."""
     sizes = [F.count("*").alias("n_posts"), F.sum("n_words").alias("n_words")]
-    users = posts.groupBy(*USER_KEY).agg(
-        *sizes, *(share_sums(topics.share_columns) if topics else [])
-    )
+    users = posts.groupBy(*key).agg(*sizes, *(share_sums(topics.share_columns) if topics else []))
     if traits is None:
         users = users.withColumn(
             "status", F.when(F.col("n_scored") > 0, "ok").otherwise("not_english")
         )
     else:
-        users = users.join(traits, USER_KEY, "left")
-    leading = [*USER_KEY, "n_posts", "n_words", "status"]
+        users = users.join(traits, key, "left")
+    leading = [*key, "n_posts", "n_words", "status"]
     scores = [name for name in traits.columns if name not in leading] if traits is not None else []
     named = [F.lit(version).alias(f"{kind}_version") for kind, version in versions.items()]
     return users.select(*leading, *(user_shares(topics) if topics else []), *scores, *named)

@@ -21,3 +21,12 @@ class Request:
     # A registered model, for `promote` and `rollback`.
     name: str = ""
     version: int = 0
+    # The output folder that `explain`, `compare` and `export` read, and what they ask of it.
+    results: str = ""
+    other_results: str | None = None
+    user: str = field(default="", repr=False)
+    platform: str | None = None
+    a: list[str] = field(default_factory=list)
+    b: list[str] = field(default_factory=list)
+    csv: str = ""
+    json: bool = False

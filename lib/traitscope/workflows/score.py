@@ -2,8 +2,10 @@
 
 from traitscope.spark.samples import user_samples
 from traitscope.spark.users import users_table
+from traitscope.workflows.category_stages import add_categories, prepare_dictionary
 from traitscope.workflows.den_stages import prepare_den, score_den
 from traitscope.workflows.ingest import read_dump
+from traitscope.workflows.period_stages import add_periods, score_den_with_periods
 from traitscope.workflows.reporting import add_report
 from traitscope.workflows.request import Request
 from traitscope.workflows.run import running
@@ -14,6 +16,7 @@ def run(request: Request) -> None:
     with running(request) as job:
         topics = prepare_topics(job, request.topics) if request.only != "den" else None
         den = prepare_den(job, request.model) if request.only != "pen" else None
+        dictionary = prepare_dictionary(job) if job.settings.score.has_categories else None
         posts = read_dump(job).posts
 
         if topics:
@@ -23,11 +26,18 @@ def run(request: Request) -> None:
             kept = posts if job.settings.output.text else posts.drop("text")
             with job.stage("posts", "Writing posts"):
                 slda, written = None, job.write_table("posts", kept)
-        traits = None
-        if den:
+        traits = traits_by_period = None
+        window, trait_names = job.settings.score.window, den.description.trait_names if den else []
+        if den and window:
+            traits, traits_by_period = score_den_with_periods(job, den, posts, window)
+        elif den:
             samples = user_samples(posts, den.description.den.max_posts)
             traits = score_den(job, den, samples, posts, job.counts.kept)
 
         with job.stage("users", "Writing users"):
             users = job.write_table("users", users_table(written, slda, traits, job.versions))
-        add_report(job, slda, written, users, den.description.trait_names if den else [])
+        if window:
+            add_periods(job, window, written, slda, traits_by_period, trait_names)
+        if dictionary:
+            add_categories(job, dictionary, posts)
+        add_report(job, slda, written, users, trait_names)

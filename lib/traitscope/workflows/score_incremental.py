@@ -1,5 +1,6 @@
 """`traitscope score --incremental`. With nothing to do, it ends before Spark is even imported."""
 
+from traitscope.errors import TraitscopeError
 from traitscope.output import INCREMENTAL, Output
 from traitscope.storage import Location
 from traitscope.workflows.backlog import Backlog
@@ -7,6 +8,11 @@ from traitscope.workflows.request import Request
 
 
 def run(request: Request) -> None:
+    if request.settings.score.window or request.settings.score.has_categories:
+        raise TraitscopeError(
+            "--window, --categories and --dictionary need the text of all posts, of which "
+            "--incremental keeps only a sample. Score the inbox without it, into another --out."
+        )
     backlog = Backlog.of(request)
     if backlog.is_empty:
         Output(Location.of(request.out), INCREMENTAL).finish_tidying()

@@ -1,0 +1,8 @@
+"""`traitscope explain` for spark-submit, with the same arguments."""
+
+import sys
+
+from traitscope.cli import main
+
+if __name__ == "__main__":
+    sys.exit(main(["explain", *sys.argv[1:]]))

@@ -1,0 +1,168 @@
+"""How two sides differ in each score, with the user as the unit."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from traitscope.errors import TraitscopeError
+from traitscope.questions.effects import Effect, effect, holm
+from traitscope.questions.settings import CompareSettings
+from traitscope.questions.sides import Side
+from traitscope.schema import USER_KEY
+
+FEWEST_USERS = 10
+# Beyond this ratio of the sides' typical amounts of text, DEN draws them in by visibly different
+# amounts.
+_UNEVEN_TEXT = 1.25
+
+# A measure's name, and each user's value on side A and on side B.
+Measure = tuple[str, np.ndarray, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    # A row for each `measure`, with the fields of an `Effect` and `p_holm`.
+    table: pd.DataFrame
+    notes: list[str]
+
+
+def compare(a: Side, b: Side, settings: CompareSettings) -> Comparison:
+    users = _Users(a, b, settings)
+    rows, too_few = [], []
+    for name, of_a, of_b in (*users.shares(), *users.traits(), *users.categories()):
+        if settings.paired:
+            of_a, of_b = np.where(np.isnan(of_a + of_b), np.nan, [of_a, of_b])
+        if min(np.isfinite(of_a).sum(), np.isfinite(of_b).sum()) < FEWEST_USERS:
+            too_few.append(name)
+        else:
+            rows.append((name, *effect(of_a, of_b, settings.confidence)))
+    if too_few:
+        users.notes.append(
+            f"Left out, as under {FEWEST_USERS} users of a side have a score: {', '.join(too_few)}."
+        )
+    if not rows:
+        raise TraitscopeError("\n".join(["There is no score to compare.", *users.notes[-3:]]))
+    table = pd.DataFrame(rows, columns=["measure", *Effect._fields])
+    return Comparison(table.assign(p_holm=holm(table["p"].to_numpy())), users.notes)
+
+
+class _Users:
+    """The users of either side in one order, and their values. Caveats collect in `notes`."""
+
+    def __init__(self, a: Side, b: Side, settings: CompareSettings) -> None:
+        self._sides, self._settings = (a, b), settings
+        self.notes: list[str] = []
+        members = [
+            side.users.filter(pc.field("posts") >= settings.min_posts) for side in self._sides
+        ]
+        keys = [key for table in members for key in _keys(table).chunks]
+        self._keys = pc.unique(pa.chunked_array(keys, pa.large_string()))
+        self._is_member = [np.isfinite(self._lined_up(table)("posts")) for table in members]
+        self._both = int(np.logical_and(*self._is_member).sum())
+        for name, side, table in zip("AB", self._sides, members, strict=True):
+            if len(table) < FEWEST_USERS:
+                raise TraitscopeError(
+                    f"Side {name} ({side.label or side.results.folder}) has {len(table)} users "
+                    f"with enough English posts. A group needs {FEWEST_USERS}."
+                )
+        if settings.paired and self._both < FEWEST_USERS:
+            raise TraitscopeError(
+                f"{self._both} users are on both sides, and --paired needs {FEWEST_USERS}."
+            )
+        if not settings.paired and FEWEST_USERS <= self._both < len(self._keys):
+            self.notes.append(
+                f"{self._both:,} of {len(self._keys):,} users are on both sides, so a difference "
+                "may come from who takes part. --paired gives the change within those users."
+            )
+
+    def shares(self) -> Iterator[Measure]:
+        """Plain means: shrunk ones would draw each side in by how few posts its users have."""
+        names = self._common("slda", "--topics", lambda side: side.results.share_columns)
+        return self._measures(names, [side.users for side in self._sides])
+
+    def traits(self) -> Iterator[Measure]:
+        names = self._common("den", "--model", lambda side: side.results.trait_columns)
+        tables = [_trait_scores(side, names) for side in self._sides] if names else []
+        if None in tables:
+            self.notes.append(
+                "DEN is left out: it scores a period only if that is made of whole windows of "
+                "`score --window`."
+            )
+        elif tables:
+            self._note_how_den_reads(tables)
+            yield from self._measures(names, tables)
+
+    def categories(self) -> Iterator[Measure]:
+        if not self._settings.categories:
+            return
+        if any(side.span for side in self._sides):
+            raise TraitscopeError(
+                "Category rates are over all of a user's posts. To compare periods, score each "
+                "with --since and --until, and give the two folders."
+            )
+        a, b = (side.results.table("categories").to_table() for side in self._sides)
+        if len({side.results.manifest["categories"]["dictionary"] for side in self._sides}) > 1:
+            raise TraitscopeError("The two folders' category rates are by different dictionaries.")
+        names = [field.name for field in a.schema if pa.types.is_floating(field.type)]
+        yield from self._measures(names, [a, b])
+
+    def _common(self, kind: str, flag: str, columns: Callable[[Side], list[str]]) -> list[str]:
+        a, b = self._sides
+        if not (columns(a) and columns(b)):
+            return []
+        if a.results.model(kind)["version"] != b.results.model(kind)["version"]:
+            self.notes.append(
+                f"{kind.upper()}'s scores are left out, as the folders were scored by different "
+                f"models. Score both with the same {flag}."
+            )
+            return []
+        return columns(a)
+
+    def _note_how_den_reads(self, tables: list[pa.Table]) -> None:
+        ((_, *words),) = self._measures(["words"], tables)
+        if all(np.isfinite(of_side).any() for of_side in words):
+            a, b = map(np.nanmedian, words)
+            if max(a, b) > _UNEVEN_TEXT * min(a, b):
+                self.notes.append(
+                    f"A DEN score rests on a median of {a:,.0f} words in A and {b:,.0f} in B. DEN "
+                    "draws a score towards its training mean when it has little to read, which "
+                    "by itself can make a difference."
+                )
+        first, second = self._sides
+        if self._both and first.results == second.results and first.span == second.span:
+            self.notes.append(
+                "DEN's scores and category rates are of a user's posts everywhere, so a user on "
+                "both sides has the same in both."
+            )
+
+    def _measures(self, names: list[str], tables: list[pa.Table]) -> Iterator[Measure]:
+        columns = list(map(self._lined_up, tables))
+        for name in names:
+            a, b = (
+                np.where(is_member, column(name), np.nan)
+                for is_member, column in zip(self._is_member, columns, strict=True)
+            )
+            yield name, a, b
+
+    def _lined_up(self, table: pa.Table) -> Callable[[str], np.ndarray]:
+        """Gives a column in the users' order, with NaN for those whom the table lacks."""
+        places = pc.index_in(self._keys, _keys(table))
+        return lambda name: table[name].take(places).cast(pa.float64()).to_numpy()
+
+
+def _keys(table: pa.Table) -> pa.ChunkedArray:
+    parts = (table[name].cast(pa.large_string()) for name in USER_KEY)
+    return pc.binary_join_element_wise(*parts, pa.scalar("\0", pa.large_string()))
+
+
+def _trait_scores(side: Side, traits: list[str]) -> pa.Table | None:
+    if side.span:
+        return side.period_scores(traits)
+    columns = {name: pc.field(name) for name in (*USER_KEY, *traits)}
+    return side.results.table("users").to_table(
+        columns=columns | {"words": pc.field("n_words")}, filter=pc.field("status") == "ok"
+    )

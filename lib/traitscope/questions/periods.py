@@ -1,0 +1,53 @@
+"""Stretches of the calendar as a user writes them: 2024, 2024-Q1, 2024-03, 2024-W09, 2024-03-31."""
+
+import re
+from datetime import UTC, datetime
+from typing import NamedTuple, Self
+
+from dateutil.relativedelta import relativedelta
+
+from traitscope.errors import TraitscopeError
+
+_PERIOD = re.compile(r"(\d{4})(?:-Q([1-4])|-W(\d\d)|-(\d\d)(?:-(\d\d))?)?", re.IGNORECASE)
+# Within what a file of nanoseconds can hold.
+_EARLIEST, _LATEST = datetime(1700, 1, 1, tzinfo=UTC), datetime(2250, 1, 1, tzinfo=UTC)
+
+
+class Span(NamedTuple):
+    """From `start` up to but not including `end`, in UTC."""
+
+    start: datetime
+    end: datetime
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """One period, or `FIRST..LAST` with both included and either left open."""
+        first, dots, last = text.partition("..")
+        last = last if dots else first
+        span = cls(_bounds(first)[0] if first else _EARLIEST, _bounds(last)[1] if last else _LATEST)
+        if span.start >= span.end:
+            raise TraitscopeError(f"The period {text} ends before it starts.")
+        return span
+
+
+def _bounds(text: str) -> tuple[datetime, datetime]:
+    try:
+        if not (match := _PERIOD.fullmatch(text.strip())):
+            raise ValueError
+        year, quarter, week, month, day = (int(part or -1) for part in match.groups())
+        if week >= 0:
+            start, length = datetime.fromisocalendar(year, week, 1), relativedelta(weeks=1)
+        elif day >= 0:
+            start, length = datetime(year, month, day), relativedelta(days=1)
+        elif month >= 0:
+            start, length = datetime(year, month, 1), relativedelta(months=1)
+        elif quarter >= 0:
+            start, length = datetime(year, 3 * quarter - 2, 1), relativedelta(months=3)
+        else:
+            start, length = datetime(year, 1, 1), relativedelta(years=1)
+        return start.replace(tzinfo=UTC), (start + length).replace(tzinfo=UTC)
+    except ValueError:
+        raise TraitscopeError(
+            f"{text} is no period. Write 2024, 2024-Q1, 2024-03, 2024-W09 or 2024-03-31, "
+            "or a range such as 2024-01..2024-03."
+        ) from None

@@ -1,0 +1,65 @@
+"""A command's output folder, read through its manifest."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import pyarrow as pa
+import pyarrow.dataset as ds
+
+from traitscope.errors import TraitscopeError
+from traitscope.manifest import live_files, read_manifest
+from traitscope.schema import POSTS
+from traitscope.storage import Location
+
+_FLAG_FOR = {"periods": "--window month", "categories": "--categories"}
+_SHARE_PREFIXES = ("pen_", "topic_")
+
+
+@dataclass(frozen=True)
+class Results:
+    folder: Location
+    manifest: dict[str, Any]
+
+    @classmethod
+    def at(cls, path: str) -> Self:
+        folder = Location.of(path)
+        if (manifest := read_manifest(folder)) is None:
+            raise TraitscopeError(f"{folder} holds no results. Give the --out folder of `score`.")
+        return cls(folder, manifest)
+
+    @property
+    def table_names(self) -> list[str]:
+        paths = self.manifest["files"]
+        return sorted({path.partition("/")[0] for path in paths if path.endswith(".parquet")})
+
+    def table(self, name: str) -> ds.Dataset:
+        if name not in self.table_names:
+            remedy = f" `score {_FLAG_FOR[name]}` writes it." if name in _FLAG_FOR else ""
+            others = ", ".join(self.table_names) or "none"
+            raise TraitscopeError(f"{self.folder} has no table {name}; it has: {others}.{remedy}")
+        return dataset_of(live_files(self.folder, self.manifest, name))
+
+    def model(self, kind: str) -> dict[str, Any]:
+        """The manifest's entry for `slda` or `den`; empty if that model did not run."""
+        return self.manifest["models"].get(kind, {})
+
+    @property
+    def share_columns(self) -> list[str]:
+        return [
+            field.name
+            for field in self.table("posts").schema
+            if field.name.startswith(_SHARE_PREFIXES) and pa.types.is_floating(field.type)
+        ]
+
+    @property
+    def trait_columns(self) -> list[str]:
+        return self.model("den").get("traits", []) if "users" in self.table_names else []
+
+
+def dataset_of(files: list[Location]) -> ds.Dataset:
+    """With times in UTC, however the Spark session that wrote them stores those."""
+    paths, filesystem = [file.arrow[1] for file in files], files[0].arrow[0]
+    stored = ds.dataset(paths, format="parquet", filesystem=filesystem)
+    utc = POSTS.field("created_at").type
+    fields = [(f.name, utc if pa.types.is_timestamp(f.type) else f.type) for f in stored.schema]
+    return ds.dataset(paths, pa.schema(fields), "parquet", filesystem)

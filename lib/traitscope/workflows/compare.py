@@ -1,0 +1,34 @@
+"""`traitscope compare`: how two groups or periods differ."""
+
+import pyarrow as pa
+
+from traitscope.errors import TraitscopeError
+from traitscope.questions.comparison import compare
+from traitscope.questions.comparison_text import comparison_text
+from traitscope.questions.results import Results
+from traitscope.questions.sides import CONDITIONS, Side
+from traitscope.questions.spreadsheet import Spreadsheet
+from traitscope.storage import Location
+from traitscope.workflows.request import Request
+
+
+def run(request: Request) -> None:
+    a, b = _sides(request)
+    settings = request.settings
+    comparison = compare(a, b, settings.compare)
+    labels = (f"{side.results.folder}  {side.label}" for side in (a, b))
+    print(comparison_text(comparison, next(labels), next(labels), settings.compare.confidence))
+    if request.csv:
+        table = pa.Table.from_pandas(comparison.table)
+        sheet = Spreadsheet(Location.of(request.csv), settings.export.rows)
+        sheet.write(table.schema, table.to_batches())
+
+
+def _sides(request: Request) -> tuple[Side, Side]:
+    first = Results.at(request.results)
+    a = Side.of(first, request.a)
+    if request.other_results:
+        return a, Side.of(Results.at(request.other_results), request.b)
+    if not request.a:
+        raise TraitscopeError(f"Give a second folder, or choose a side with --a {CONDITIONS}.")
+    return a, Side.of(first, request.b) if request.b else a.rest()

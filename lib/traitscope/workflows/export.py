@@ -1,0 +1,22 @@
+"""`traitscope export`: a table of the results as CSV for a spreadsheet."""
+
+from traitscope.questions.results import Results
+from traitscope.questions.spreadsheet import LONGEST_CELL, Spreadsheet
+from traitscope.storage import Location
+from traitscope.workflows.request import Request
+
+
+def run(request: Request) -> None:
+    settings = request.settings.export
+    table = Results.at(request.results).table(settings.table)
+    sheet = Spreadsheet(Location.of(request.csv), settings.rows)
+    sheet.write(table.schema, table.to_batches())
+    for file, rows in sheet.rows.items():
+        print(f"Wrote {rows:,} rows to {file}")
+    if len(sheet.rows) > 1:
+        print(
+            f"The table is split, at {settings.rows:,} rows a file (export.rows): a spreadsheet "
+            "drops all after its 1,048,576th line."
+        )
+    if sheet.cells_cut:
+        print(f"{sheet.cells_cut:,} cells were cut to {LONGEST_CELL:,} characters to fit.")

@@ -1,0 +1,75 @@
+"""The stages of `score --window`."""
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from traitscope.den.domain import MEASURES
+from traitscope.questions.settings import Window
+from traitscope.schema import USER_KEY
+from traitscope.slda.model import SldaModel
+from traitscope.spark.den_udfs import scores_column
+from traitscope.spark.drift import drift
+from traitscope.spark.periods import (
+    ALL_TIME,
+    PERIOD_KEY,
+    periods_table,
+    samples_with_periods,
+    stability,
+)
+from traitscope.spark.shipping import ship
+from traitscope.spark.tables import read_table, write_once
+from traitscope.workflows.den_stages import _POSTS_IN_A_TASK, Den, _record_drift, ship_encoder
+from traitscope.workflows.run import Run
+
+
+def score_den_with_periods(
+    run: Run, model: Den, posts: DataFrame, window: Window
+) -> tuple[DataFrame, DataFrame]:
+    """DEN's rows for the users, as `score_den` gives them, and those for their periods."""
+    description = model.description
+    with run.stage("den", f"Scoring users and their {window}s with DEN"):
+        encoder = ship_encoder(run, description.encoder_folder(model.folder), description.encoder)
+        scores = scores_column(ship(run.spark, model.folder), model.version, description, encoder)
+        cores = run.spark.sparkContext.defaultParallelism
+        tasks = cores * (1 + run.counts.kept // (cores * _POSTS_IN_A_TASK))
+        samples = samples_with_periods(posts, window, description.den.max_posts)
+        # The encoder reads a post once for a group of samples, so a user's must lie side by side.
+        samples = samples.repartition(tasks, *USER_KEY).sortWithinPartitions(*USER_KEY)
+        scored = samples.select(*PERIOD_KEY, scores.alias("scores")).select(*PERIOD_KEY, "scores.*")
+        checkpoint = run.checkpoint("den", model.version, description.den, encoder.settings, window)
+        files = write_once(checkpoint, lambda: encoder.hardware.stage_with_gpus(scored))
+        scored, is_user = (
+            read_table(run.spark, files, scored.schema),
+            F.col("first_day") == ALL_TIME,
+        )
+        _record_drift(run, drift(posts, scored.where(is_user), description))
+    scored = scored.drop(*MEASURES)
+    return scored.where(is_user).drop("first_day"), scored.where(~is_user)
+
+
+def add_periods(
+    run: Run,
+    window: Window,
+    posts: DataFrame,
+    slda: SldaModel | None,
+    traits: DataFrame | None,
+    trait_names: list[str],
+) -> None:
+    with run.stage("periods", "Writing periods"):
+        rows = periods_table(posts, window, slda, traits, trait_names, run.versions)
+        periods = run.write_table("periods", rows)
+        (counts,) = periods.agg(
+            F.count("*").alias("rows"),
+            F.count_if(F.col("status") == "ok").alias("scored"),
+            F.sum(F.col("n_posts") * F.isnull("period_start").cast("int")).alias("undated_posts"),
+        ).collect()
+        stable = stability(periods, trait_names)
+    run.facts["periods"] = {"window": window, **counts.asDict(), "stability": stable}
+    run.metrics |= {f"periods.{name}": number for name, number in counts.asDict().items()}
+    note = f"Scored {counts.scored:,} of the users' {counts.rows:,} {window}s."
+    if counts.undated_posts:
+        note += f" {counts.undated_posts:,} posts have no date, and are in the period `undated`."
+    if stable:
+        shares = ", ".join(f"{name} {max(share, 0):.0%}" for name, share in stable.items())
+        note += f" Stable from {window} to {window}, as a share of the variance: {shares}."
+    run.notes.append(note)

@@ -1,0 +1,111 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from questions.made_up_results import write_results
+
+MODELS = {"slda": {"version": "one"}}
+
+
+@pytest.fixture(scope="module")
+def made_up():
+    """Sixty users with unequal numbers of posts. The first forty write in both years."""
+    rng = np.random.default_rng(0)
+    rows = [
+        (f"U{user}", ["Cats", "dogs", None][user % 3], f"{year}-12-31 23:59:59", rng.beta(2, 5))
+        for user in range(60)
+        for year in (2023, 2024)[user >= 40 :]
+        for _ in range(1 + user % 7)
+    ]
+    posts = pd.DataFrame(rows, columns=["user_id", "community", "created_at", "pen_neuroticism"])
+    times = pd.to_datetime(posts.created_at, utc=True)
+    return posts.assign(platform="reddit", is_english=True, n_words=9, created_at=times)
+
+
+@pytest.fixture
+def folder(made_up, tmp_path):
+    return write_results(tmp_path / "out", MODELS, posts=made_up)
+
+
+@pytest.fixture
+def compared(ask, tmp_path):
+    def run(*arguments):
+        ask("compare", *arguments, "--csv", tmp_path / "table.csv")
+        return pd.read_csv(tmp_path / "table.csv", index_col="measure")
+
+    return run
+
+
+def means(posts):
+    return posts.groupby("user_id").pen_neuroticism.mean()
+
+
+def test_a_community_against_the_rest_counts_each_user_once(made_up, folder, compared):
+    row = compared(folder, "--a", "community=r/cats").loc["pen_neuroticism"]
+    is_cats = made_up.community == "Cats"
+    welch = stats.ttest_ind(means(made_up[~is_cats]), means(made_up[is_cats]), equal_var=False)
+    assert (row.users_a, row.users_b, row.users_both) == (20, 40, 0)
+    assert (row.difference_low, row.difference_high, row.p) == pytest.approx(
+        (*welch.confidence_interval(), welch.pvalue)
+    )
+
+
+def test_periods_pair_the_users_who_are_in_both(made_up, folder, compared, ask):
+    sides = folder, "--a", "period=..2023-12-31", "--b", "period=2024-Q4"
+    assert "40 of 60 users are on both sides" in ask("compare", *sides)
+    row = compared(*sides, "--paired").loc["pen_neuroticism"]
+    before, after = (means(posts) for _, posts in made_up.groupby(made_up.created_at.dt.year))
+    assert row.p == pytest.approx(stats.ttest_rel(after[before.index], before).pvalue)
+
+
+def test_a_list_of_users_and_conditions_that_narrow_it(folder, compared, tmp_path):
+    (tmp_path / "list").write_text("\n".join(f"u/u{user}" for user in range(45)))
+    side = "--a", f"users={tmp_path / 'list'}", "--a", "community=cats,dogs"
+    assert compared(folder, *side).users_a.item() == 30
+    expected = sum(user % 3 < 2 and (1 + user % 7) * (1 + (user < 40)) > 4 for user in range(45))
+    assert compared(folder, *side, "--min-posts", 5).users_a.item() == expected
+
+
+def test_two_folders_compare_only_under_one_model(made_up, folder, compared, ask, tmp_path):
+    raised = made_up.assign(pen_neuroticism=made_up.pen_neuroticism + 0.1)
+    row = compared(folder, write_results(tmp_path / "same", MODELS, posts=raised)).iloc[0]
+    assert (row.users_both, row.difference_low) == pytest.approx((60, 0.1))
+    other = write_results(tmp_path / "other", {"slda": {"version": "two"}}, posts=raised)
+    assert "same --topics" in ask("compare", folder, other, fails=True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("", "second folder"),
+        ("--a community=mice", "has 0 users"),
+        ("--a community=cats --min-posts 11", "A group needs 10"),
+        ("--a community=cats --paired", "0 users are on both sides"),
+        ("--a subreddit=cats", "Write a side as"),
+        ("--a period=2024", "other period"),
+        ("--a period=2024-13 --b period=2023", "2024-13 is no period"),
+        ("--a period=2024..2023 --b period=2023", "ends before it starts"),
+        ("--a community=cats --categories", "`score --categories` writes it"),
+    ],
+)
+def test_what_cannot_be_compared_is_refused(arguments, message, folder, ask):
+    assert message in ask("compare", folder, *arguments.split(), fails=True)
+
+
+def test_den_is_compared_by_whole_windows(scored, compared, ask):
+    table = compared(scored.folder, "--a", "period=2024-Q1", "--b", "period=2024-04..", "--paired")
+    scores = scored.table("periods").pivot(index="user_id", columns="period", values="mbti_t")
+    both = scores[["2024-Q1", "2024-Q2"]].dropna()
+    assert table.p["mbti_t"] == pytest.approx(stats.ttest_rel(*both.T.to_numpy()).pvalue)
+    assert table.p_holm.min() == pytest.approx(min(1, 7 * table.p.min()))
+    said = ask("compare", scored.folder, "--a", "period=2024-01", "--b", "period=2024-Q2")
+    assert "DEN is left out" in said and "mbti_t" not in said
+
+
+def test_groups_are_compared_by_their_users_scores_and_rates(scored, posts, compared):
+    table = compared(scored.folder, "--a", "community=books,cycling", "--categories")
+    members = posts.user_id[posts.community.isin(["books", "cycling"])]
+    for name, column in [("users", "mbti_e"), ("categories", "sadness")]:
+        values = scored.table(name).set_index("user_id")[column]
+        assert table.mean_a[column] == pytest.approx(values[members.unique()].mean())

@@ -1,0 +1,99 @@
+from datetime import UTC, datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+from pyspark.sql import functions as F
+
+from traitscope.den.sample import sample_of
+from traitscope.questions.periods import Span
+from traitscope.slda.model import SldaModel
+from traitscope.spark.periods import periods_table
+
+TRAITS = ["mbti_e", "mbti_n", "mbti_t", "mbti_j"]
+
+
+@pytest.fixture(scope="module")
+def periods(scored):
+    return scored.table("periods").set_index(["user_id", "period"]).sort_index()
+
+
+@pytest.fixture(scope="module")
+def by_quarter(posts):
+    quarters = posts.created_at.dt.tz_localize(None).dt.to_period("Q").dt.strftime("%Y-Q%q")
+    return posts.groupby([posts.user_id, quarters.fillna("undated").rename("period")])
+
+
+def test_every_post_is_in_one_period_even_without_a_date(scored, periods, by_quarter):
+    assert periods.n_posts.to_dict() == by_quarter.size().to_dict()
+    assert periods.n_posts["demo_user_05", "undated"] == 1
+    assert scored.manifest["periods"]["undated_posts"] == 1
+
+
+def test_periods_and_users_are_scored_as_their_posts_alone_would_be(
+    scored, periods, by_quarter, posts, starter
+):
+    users = scored.table("users").set_index("user_id").sort_index()
+    for table, groups in [(periods, by_quarter), (users, posts.groupby("user_id"))]:
+        expected = starter.score_users(groups.text.agg(list)[:12].tolist())
+        assert list(table.status[:12]) == list(expected.status)
+        np.testing.assert_allclose(table[TRAITS][:12], expected[TRAITS], atol=1e-3)
+    norm = SldaModel.load(next(scored.folder.glob("slda-*"))).norms[2]
+    shares = by_quarter.pen_neuroticism
+    shrunk = (shares.sum() + norm.weight * norm.mean) / (shares.count() + norm.weight)
+    np.testing.assert_allclose(periods.pen_neuroticism, shrunk.where(shares.count() > 0), atol=1e-6)
+
+
+def test_a_score_parts_into_the_users_usual_and_a_change(scored, periods):
+    scores = periods.mbti_e.unstack()[["2024-Q1", "2024-Q2"]].dropna()
+    changes = periods.mbti_e_change.dropna().unstack()
+    np.testing.assert_allclose(changes, scores.sub(scores.mean(axis=1), axis=0), atol=1e-9)
+    between, within = 2 * scores.mean(axis=1).var(), scores.var(axis=1).mean()
+    icc = (between - within) / (between + within)
+    assert scored.manifest["periods"]["stability"]["mbti_e"] == pytest.approx(icc, abs=1e-4)
+
+
+def test_a_post_is_encoded_once_for_its_user_and_its_period(starter, posts):
+    texts, encoded = list(posts.text[posts.user_id == "demo_user_03"]), []
+    with starter.encoder.register_forward_hook(lambda *call: encoded.append(len(call[2]))):
+        list(starter.score_samples([sample_of(own, 100) for own in (texts, texts[:10], texts[5:])]))
+    assert sum(encoded) == len(set(texts))
+
+
+@pytest.mark.parametrize(
+    ("window", "labels"),
+    [
+        ("week", ["1970-W01", "2020-W53", "2025-W01"]),
+        ("month", ["1969-12", "2021-01", "2024-12"]),
+        ("year", ["1969", "2021", "2024"]),
+    ],
+)
+def test_periods_follow_the_utc_calendar_in_any_time_zone(window, labels, spark):
+    times = [(1969, 12, 31, 23), (2021, 1, 1, 0), (2024, 12, 31, 23)]
+    rows = [("p", "u", 1, int(datetime(*at, tzinfo=UTC).timestamp())) for at in times]
+    posts = spark.createDataFrame(rows, "platform string, user_id string, n_words int, at long")
+    posts = posts.withColumn("created_at", F.timestamp_seconds("at"))
+    spark.conf.set("spark.sql.session.timeZone", "America/Los_Angeles")
+    try:
+        traits = spark.sql("select 'p' platform, 'u' user_id, 0 first_day, 'ok' status")
+        table = periods_table(posts, window, None, traits, [], {})
+        found = table.select(
+            "period", *map(F.unix_seconds, ["period_start", "period_end"])
+        ).collect()
+    finally:
+        spark.conf.set("spark.sql.session.timeZone", "UTC")
+    expected = [
+        (label, *(pd.Timestamp(at).timestamp() for at in Span.parse(label))) for label in labels
+    ]
+    assert sorted(map(tuple, found)) == expected
+
+
+def test_pen_alone_has_periods_too(scored, periods, dump, traitscope):
+    result = traitscope("score", dump, "--only=pen", "--window=quarter", "--topics", scored.folder)
+    alone = result.table("periods").set_index(["user_id", "period"]).sort_index()
+    pd.testing.assert_frame_equal(alone.filter(like="pen_"), periods.filter(like="pen_"))
+
+
+@pytest.mark.parametrize("option", ["--window=month", "--categories"])
+def test_a_nightly_run_refuses_what_needs_all_text(option, dump, refusal):
+    assert "--incremental keeps only a sample" in refusal("score", dump, "--incremental", option)
