@@ -13,6 +13,7 @@ from den.made_up import TINY_BERT, labelled_posts, model_of, tiny
 from traitscope.den.sample import sample_of
 from traitscope.encoder.model import Encoder
 from traitscope.encoder.settings import EncoderSettings
+from traitscope.report.page import read_figures
 from traitscope.spark.devices import gpu_device
 from traitscope.spark.samples import user_samples, without_shared_posts
 
@@ -47,6 +48,7 @@ def test_train_publishes_a_model_with_its_card_and_figures(trained, folder):
     assert "Made-up users." in card and f"{manifest['metrics']['test.mbti_e.auc']:.3f}" in card
     history = mlflow.MlflowClient().get_metric_history(manifest["mlflow"]["run_id"], "train_loss")
     assert len(history) == 2
+    assert {"learning_curves", "baselines", "calibration"} <= read_figures(trained.folder).keys()
     for file in (trained.folder / manifest["models"]["den"]["folder"]).glob("*.*"):
         assert b"user0x" not in file.read_bytes() and bytes(folder) not in file.read_bytes()
 
@@ -149,6 +151,7 @@ def test_cross_validation_shows_what_a_model_owes_to_leakage(traitscope, tmp_pat
     tables = evaluation["leakage"]["den"] | evaluation["leakage"]["logistic"]
     auc = {name: model["figures"]["mean"]["auc"] for name, model in tables.items()}
     assert evaluation["users"] == 60
+    assert {"confusion_matrices", "leakage_den"} <= read_figures(result.folder).keys()
     assert min(auc["DEN, paper"], auc["TF-IDF, paper"], auc["TF-IDF, none"]) > 0.95
     assert max(auc["DEN, strict"], auc["TF-IDF, strict"]) < 0.75
 

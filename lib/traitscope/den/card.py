@@ -20,6 +20,15 @@ METRIC_TITLES = {
     "correlation": "Correlation",
     "mean_error": "Mean absolute error",
 }
+COMPARED_METRICS = ("macro_f1", "auc", "accuracy", "correlation")
+MODEL_TITLES = {
+    "den": "DEN",
+    "majority": "Majority class",
+    "svm": "TF-IDF, SVM",
+    "logistic": "TF-IDF, logistic regression",
+    "xgboost": "TF-IDF, XGBoost",
+    "mean_encoder": "Mean-pooled encoder",
+}
 _LIMITS = """\
 - The model has been tested only on users like those above. On other platforms, communities and
   years it is untested, and will do worse; `traitscope evaluate` measures it on your labelled users.

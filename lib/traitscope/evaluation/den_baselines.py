@@ -20,13 +20,6 @@ from traitscope.den.traits import Trait
 # Rows to fit to, and rows to predict.
 Fold = tuple[np.ndarray, np.ndarray]
 
-TITLES = {
-    "majority": "Majority class",
-    "svm": "TF-IDF, SVM",
-    "logistic": "TF-IDF, logistic regression",
-    "xgboost": "TF-IDF, XGBoost",
-    "mean_encoder": "Mean-pooled encoder",
-}
 # The most frequent words and pairs of words. Trees cannot use rare ones.
 _TERMS = {"svm": 50_000, "logistic": 50_000, "xgboost": 2_000}
 _TREES = {"n_estimators": 200, "max_depth": 3, "learning_rate": 0.08, "colsample_bytree": 0.2}

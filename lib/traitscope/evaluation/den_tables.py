@@ -4,11 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from traitscope.den.card import METRIC_TITLES, figures_table, markdown_table
-from traitscope.evaluation.den_baselines import TITLES
+from traitscope.den.card import (
+    COMPARED_METRICS,
+    METRIC_TITLES,
+    MODEL_TITLES,
+    figures_table,
+    markdown_table,
+)
 from traitscope.evaluation.den_variants import NETWORK
-
-_COMPARED = ("macro_f1", "auc", "accuracy", "correlation")
 
 
 def evaluation_page(result: dict[str, Any]) -> str:
@@ -19,7 +22,7 @@ def evaluation_page(result: dict[str, Any]) -> str:
         figures_table(models["den"]["figures"]),
         "## Beside the baselines",
         "Means over the traits. In brackets is DEN's lead, with its 95% paired bootstrap interval.",
-        _comparison(models, {"den": "DEN", **TITLES}),
+        _comparison(models, MODEL_TITLES),
     ]
     if leakage := result["leakage"]:
         sections += [
@@ -46,7 +49,7 @@ def evaluation_page(result: dict[str, Any]) -> str:
 
 def ablation_page(results: dict[str, list[dict[str, float]]]) -> str:
     """`results` has each variant's mean figures for each seed."""
-    metrics = [name for name in _COMPARED if all(name in seed for seed in results[NETWORK])]
+    metrics = [name for name in COMPARED_METRICS if all(name in seed for seed in results[NETWORK])]
     rows = []
     for variant, seeds in results.items():
         cells = []
@@ -69,7 +72,7 @@ def ablation_page(results: dict[str, list[dict[str, float]]]) -> str:
 
 def _comparison(models: dict[str, dict[str, Any]], titles: dict[str, str]) -> str:
     first = next(iter(models.values()))["figures"]["mean"]
-    metrics = [name for name in _COMPARED if name in first]
+    metrics = [name for name in COMPARED_METRICS if name in first]
 
     def cell(model: dict[str, Any], metric: str) -> str:
         if metric not in model["figures"]["mean"]:

@@ -24,7 +24,8 @@ def is_out_of_domain(drift: dict[str, dict[str, Any]]) -> bool:
 def drift_notes(drift: dict[str, dict[str, Any]]) -> Iterator[str]:
     drifted = {name: found for name, found in drift.items() if found["has_drifted"]}
     differences = "; ".join(
-        f"{drift_title(name)} ({_short(found['dump'])}, against {_short(found['training'])})"
+        f"{drift_title(name)} ({short_number(found['dump'])}, "
+        f"against {short_number(found['training'])})"
         for name, found in drifted.items()
     )
     if is_out_of_domain(drift):
@@ -39,5 +40,5 @@ def drift_notes(drift: dict[str, dict[str, Any]]) -> Iterator[str]:
         )
 
 
-def _short(value: float) -> str:
+def short_number(value: float) -> str:
     return f"{value:,.0f}" if value >= 10 else f"{value:.2f}"

@@ -1,37 +1,98 @@
-"""`report.html`: one file that opens offline, made of aggregates alone."""
+"""`report.html`: one file that opens offline. Its figures can be read back from it."""
 
-from typing import Any
+import base64
+import hashlib
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from traitscope.limits_of_use import ABOUT_PSYCHOTICISM, LIMITS_OF_USE
-from traitscope.report import figures
-from traitscope.report.display import listing, masked
-from traitscope.slda.model import SldaModel
+from traitscope.errors import TraitscopeError
+from traitscope.report.chart import Chart
+from traitscope.report.display import masked
+from traitscope.report.library import chart_library
+from traitscope.storage import Location
 
-# A distribution of fewer users would show individuals.
-SMALLEST_GROUP = 10
+REPORT = "report.html"
+
+_MOST_NOTES, _LONGEST_NOTE = 20, 1000
+_FIGURES = re.compile(r'<script type="application/json" id="figures">(.*?)</script>', re.DOTALL)
 
 
-def render_report(
-    manifest: dict[str, Any], slda: SldaModel | None, histograms: list[dict[str, list[int]]]
+class Table(NamedTuple):
+    """The first column names the rows."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+class Tile(NamedTuple):
+    """A headline figure."""
+
+    value: str
+    meaning: str
+    tone: Literal["plain", "good", "doubtful"] = "plain"
+
+
+@dataclass(frozen=True)
+class Section:
+    """A question and its answer, then paragraphs, figures and tables. None is skipped."""
+
+    name: str
+    question: str
+    answer: str
+    parts: Sequence[str | Chart | Table | None] = field(default_factory=list)
+
+
+def render_page(
+    heading: str,
+    manifest: Mapping[str, Any],
+    limits: str,
+    tiles: Sequence[Tile],
+    sections: Sequence[Section],
 ) -> str:
-    """`histograms` has a group of users' scores for each model."""
     environment = Environment(
-        loader=PackageLoader("traitscope.report"), autoescape=True, undefined=StrictUndefined
+        loader=PackageLoader("traitscope.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
-    environment.filters |= {"number": "{:,}".format, "listing": listing, "masked": masked}
-    shown = [
-        {name: counts for name, counts in group.items() if sum(counts) >= SMALLEST_GROUP}
-        for group in histograms
-    ]
-    likelihoods = slda.fit["log_likelihoods"] if slda else []
-    return environment.get_template("report.html").render(
+    environment.tests["chart"] = lambda part: isinstance(part, Chart)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    charts = [part for section in sections for part in section.parts if isinstance(part, Chart)]
+    own_script = (files("traitscope.report") / "templates" / "report.js").read_text("utf-8")
+    scripts = [chart_library(), own_script]
+    return environment.get_template(REPORT).render(
+        heading=heading,
         run=manifest,
-        slda=slda,
-        distributions=[figures.score_histograms(group) for group in shown if group],
-        convergence=figures.convergence(likelihoods) if likelihoods else None,
-        smallest_group=SMALLEST_GROUP,
-        limits_of_use=LIMITS_OF_USE,
-        about_psychoticism=ABOUT_PSYCHOTICISM,
+        notes=[masked(note[:_LONGEST_NOTE]) for note in manifest["notes"][:_MOST_NOTES]],
+        limits=limits,
+        tiles=tiles,
+        sections=sections,
+        figures=[vars(chart) for chart in charts],
+        scripts=scripts,
+        script_hashes=[_hash(script) for script in scripts],
     )
+
+
+def read_figures(folder: str | Path) -> dict[str, Chart]:
+    """The figures of the report in a run's output folder, by name."""
+    file = Location.of(folder) / REPORT
+    found = _FIGURES.search(file.read_bytes().decode()) if file.exists() else None
+    if not found:
+        raise TraitscopeError(
+            f"{folder} has no {REPORT} with figures to read. "
+            "Give the --out of score, fit-topics, train or evaluate."
+        )
+    return {figure["name"]: Chart(**figure) for figure in json.loads(found[1])}
+
+
+def _hash(script: str) -> str:
+    """By which the page's security policy lets this script run, and no other."""
+    return base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()

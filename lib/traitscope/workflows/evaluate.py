@@ -22,6 +22,7 @@ from traitscope.evaluation.den_baselines import (
 from traitscope.evaluation.den_comparison import compare
 from traitscope.evaluation.den_held_out import HeldOut
 from traitscope.evaluation.den_tables import evaluation_page
+from traitscope.report.accuracy_report import accuracy_report
 from traitscope.spark.samples import user_key, user_samples
 from traitscope.text.masking import Masking, clean_for_den
 from traitscope.workflows.den_stages import prepare_den
@@ -30,6 +31,7 @@ from traitscope.workflows.labelled_users import (
     LabelledUsers,
     read_labelled_users,
 )
+from traitscope.workflows.reporting import publish_report
 from traitscope.workflows.request import Request
 from traitscope.workflows.run import Run, running
 from traitscope.workflows.training_stages import fit, read_recipe, training_corpus
@@ -50,6 +52,11 @@ class Trial:
     model: DenModel
     method: str
 
+    @property
+    def rows(self) -> np.ndarray:
+        """The users that were scored."""
+        return np.sort(np.concatenate([test for _, test in self.folds]))
+
 
 def run(request: Request) -> None:
     folds = request.settings.evaluate.folds
@@ -63,11 +70,20 @@ def run(request: Request) -> None:
         page = evaluation_page(result)
         job.output.add_file("evaluation.md", page)
         job.tracker.log_text("evaluation.md", page)
+        _add_report(job, trial, result)
         for name, model in result["models"].items():
             job.metrics |= {f"{name}.{k}": value for k, value in model["figures"]["mean"].items()}
         means = result["models"]["den"]["figures"]["mean"]
         listed = ", ".join(f"{METRIC_TITLES[name]} {value:.3f}" for name, value in means.items())
         job.notes += [trial.method, f"On {result['users']:,} users: {listed}. See evaluation.md."]
+
+
+def _add_report(job: Run, trial: Trial, result: dict[str, Any]) -> None:
+    with job.stage("report", "Writing the report"):
+        tested = trial.corpus.labels[trial.rows], trial.held_out.predictions(trial.rows)
+        heading = f"DEN evaluated on {result['users']:,} users"
+        model = trial.model.description
+        publish_report(job, accuracy_report(heading, job.manifest(), model, result, *tested))
 
 
 def _try_model(job: Run) -> Trial:
@@ -114,8 +130,7 @@ def _cross_validate(job: Run) -> Trial:
 
 def _results(job: Run, trial: Trial) -> dict[str, Any]:
     settings, den = job.settings.evaluate, trial.model.description.den
-    corpus, held_out = trial.corpus, trial.held_out
-    rows = np.sort(np.concatenate([test for _, test in trial.folds]))
+    corpus, held_out, rows = trial.corpus, trial.held_out, trial.rows
     sampled = user_samples(trial.users.posts, den.max_posts).select(
         user_key().alias("key"), "texts"
     )

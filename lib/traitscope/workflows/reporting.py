@@ -1,12 +1,14 @@
-"""The report stage that `score` and `fit-topics` share."""
+"""The report stage of the commands that have one."""
 
 from collections.abc import Sequence
 
 from pyspark.sql import DataFrame
 
-from traitscope.report.page import render_report
+from traitscope.report.dump_report import dump_report
+from traitscope.report.page import REPORT
 from traitscope.slda.model import SldaModel
-from traitscope.spark.distributions import histograms, value_counts
+from traitscope.spark.distributions import aggregate_scores
+from traitscope.spark.users import users_table
 from traitscope.workflows.run import Run
 
 
@@ -17,18 +19,25 @@ def add_report(
     users: DataFrame | None = None,
     traits: Sequence[str] = (),
 ) -> None:
+    """The report on a dump. Without `users`, it works them out from the posts."""
     with run.stage("report", "Writing the report"):
-        groups = [slda.share_columns if slda else [], list(traits)]
-        of_users = {}
+        found = aggregate_scores(
+            posts,
+            users_table(posts, slda, None, {}) if users is None else users,
+            slda.share_columns if slda else [],
+            traits,
+            slda.label_column if slda else None,
+        )
         if slda:
-            _record_counts(run, "labels", value_counts(posts, slda.label_column))
+            _record_counts(run, "labels", found.labels)
         if users is not None:
-            _record_counts(run, "users", value_counts(users, "status"))
-            of_users = histograms(users, [name for group in groups for name in group])
-        figures = [{name: of_users[name] for name in group} for group in groups if of_users]
-        page = render_report(run.manifest(), slda, figures)
-        run.output.add_file("report.html", page)
-        run.tracker.log_text("report.html", page)
+            _record_counts(run, "users", found.statuses)
+        publish_report(run, dump_report(run.manifest(), slda, found))
+
+
+def publish_report(run: Run, page: str) -> None:
+    run.output.add_file(REPORT, page)
+    run.tracker.log_text(REPORT, page)
 
 
 def _record_counts(run: Run, what: str, counts: dict[str, int]) -> None:

@@ -1,13 +1,21 @@
 """`traitscope train`: labelled users to a DEN model and its card."""
 
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from traitscope.den.card import CARD, METRIC_TITLES, model_card
 from traitscope.den.description import DenDescription
-from traitscope.den.training import held_out_figures
+from traitscope.den.metrics import Predictions, figures
 from traitscope.encoder.files import fetch_encoder
+from traitscope.evaluation.den_comparison import compare
+from traitscope.evaluation.den_held_out import HeldOut
+from traitscope.report.accuracy_report import accuracy_report
+from traitscope.report.aggregates import SMALLEST_GROUP
 from traitscope.spark.drift import english_share
 from traitscope.workflows.labelled_users import read_labelled_users
+from traitscope.workflows.reporting import publish_report
 from traitscope.workflows.request import Request
 from traitscope.workflows.run import Run, running
 from traitscope.workflows.training_stages import fit, read_recipe, training_corpus
@@ -25,14 +33,38 @@ def run(request: Request) -> None:
         with job.stage("test", "Scoring the test users"):
             if description.domain:
                 description.domain.english_share = english_share(users.posts) or 0
-            description.record["test"] = held_out_figures(model, corpus, split.test)
+            held_out = HeldOut(corpus)
+            held_out.add(model, split.test, leakage=False)
+            tested = corpus.labels[split.test], held_out.predictions(split.test)
+            description.record["test"] = figures(description.traits, *tested)
         with job.stage("save", "Saving the model"):
             saved, card = job.scratch / "den", model_card(description)
             model.save(saved)
             (saved / CARD).write_text(card, encoding="utf-8")
             job.publish_model("den", saved)
             job.output.add_file("model_card.md", card)
+        with job.stage("report", "Writing the report"):
+            result = _beside_majority(job, held_out, *tested)
+            heading = f"DEN trained on {len(split.train):,} users"
+            page = accuracy_report(heading, job.manifest(), description, result, *tested)
+            publish_report(job, page)
         _record(job, description)
+
+
+def _beside_majority(
+    job: Run, held_out: HeldOut, labels: np.ndarray, ours: Predictions
+) -> dict[str, Any] | None:
+    """The one baseline that needs no fitting."""
+    if len(labels) < SMALLEST_GROUP:
+        return None
+    means = np.broadcast_to([trait.mean for trait in held_out.traits], labels.shape)
+    models = {"den": ours, "majority": Predictions(means, np.full(labels.shape, 0.5))}
+    return {
+        "users": len(labels),
+        "method": "They took no part in training. For stronger baselines, run traitscope evaluate.",
+        "models": compare(held_out.traits, labels, models, job.settings.evaluate.resamples),
+        "by_words": held_out.by_words(),
+    }
 
 
 def _portable(description: DenDescription) -> DenDescription:

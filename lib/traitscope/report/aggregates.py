@@ -1,0 +1,118 @@
+"""The figures of a dump that a report may show, and the rules that keep individuals out."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+SMALLEST_GROUP = 10
+# With `MOST_SCORES` for each model, these bound the page's size.
+MOST_PERIODS, MOST_COMMUNITIES, MOST_SCORES = 120, 25, 12
+
+Period = Literal["day", "week", "month", "year"]
+
+_MOST_BINS, _OUTER_BINS = 50, 5
+_ROUND_STEPS = (1, 2, 5, 10)
+
+
+class Mean(NamedTuple):
+    """The mean of one value for each user, with its 95% interval by Student's t."""
+
+    users: int
+    mean: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, users: int, total: float, squares: float) -> "Mean":
+        mean = total / users
+        variance = max(squares - total * mean, 0) / (users - 1)
+        margin = float(stdtrit(users - 1, 0.975)) * math.sqrt(variance / users)
+        return cls(users, mean, mean - margin, mean + margin)
+
+
+class Bin(NamedTuple):
+    start: float
+    end: float
+    users: int
+
+
+@dataclass(frozen=True)
+class Score:
+    """One column of the users table. Periods are named by their first day, as in 2024-03-01.
+
+    A share's means are of the users' own means, since shrunk ones would give too narrow intervals.
+    """
+
+    column: str
+    overall: Mean
+    bins: list[Bin]
+    by_period: dict[str, Mean]
+    by_community: dict[str, Mean]
+
+
+@dataclass(frozen=True)
+class Aggregates:
+    statuses: dict[str, int]
+    # Posts by label, and the mean of each share over the posts.
+    labels: dict[str, int]
+    post_means: dict[str, float]
+    # The topic model's scores and DEN's, without those that too few users have.
+    shares: list[Score]
+    traits: list[Score]
+    period: Period
+    # The share of users that periods and communities were measured on.
+    sampled: float
+
+    @property
+    def users(self) -> int:
+        return sum(self.statuses.values())
+
+
+def safe_groups(groups: dict[str, Mean], all_users: int, *, are_whole: bool) -> dict[str, Mean]:
+    """Without those that, taken from the overall mean, would leave the mean of a few users.
+
+    Groups that `are_whole` hold their users' overall scores, so that one alone can do that.
+    """
+
+    def leave_few(users: int) -> bool:
+        return 0 < all_users - users < SMALLEST_GROUP
+
+    safe = {
+        name: mean for name, mean in groups.items() if not (are_whole and leave_few(mean.users))
+    }
+    if leave_few(sum(mean.users for mean in safe.values())):
+        del safe[min(reversed(safe), key=lambda name: safe[name].users)]
+    return safe
+
+
+def safe_bins(values: NDArray[np.float64], users: NDArray[np.int64], finest: float) -> list[Bin]:
+    """A histogram of `users` at each value, whose bins are joined until none is a small group.
+
+    The outer edges are rounded more coarsely, since each follows from one user.
+    """
+    step = _round_step(max(np.ptp(values) / _MOST_BINS, finest))
+    numbers = np.floor(values / step).astype(int)
+    first = numbers.min() // _OUTER_BINS * _OUTER_BINS
+    last = (numbers.max() // _OUTER_BINS + 1) * _OUTER_BINS
+    counts = np.bincount(numbers - first, users, last - first).astype(int)
+    edges, held = [0], 0
+    for edge, count in enumerate(counts, start=1):
+        held += count
+        if held >= SMALLEST_GROUP and counts[edge:].sum() >= SMALLEST_GROUP:
+            edges.append(edge)
+            held = 0
+    return [
+        Bin(
+            float((first + start) * step), float((first + end) * step), int(counts[start:end].sum())
+        )
+        for start, end in zip(edges, [*edges[1:], len(counts)], strict=True)
+    ]
+
+
+def _round_step(least: float) -> float:
+    power = 10.0 ** math.floor(math.log10(least))
+    return next(power * step for step in _ROUND_STEPS if power * step >= least * (1 - 1e-9))

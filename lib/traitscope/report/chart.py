@@ -1,0 +1,163 @@
+"""A figure as a Vega-Lite specification, and the look and parts that all figures share."""
+
+import json
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import vl_convert
+
+from traitscope.errors import TraitscopeError
+
+Spec = dict[str, Any]
+
+# Okabe and Ito's colours, then Paul Tol's. Both sets were chosen for colour-blind readers.
+PALETTE = (
+    *("#d55e00", "#009e73", "#0072b2", "#e69f00", "#cc79a7", "#56b4e9"),
+    *("#882255", "#999933", "#44aa99", "#aa4499", "#117733", "#cc6677"),
+)
+VERMILION, GREEN, BLUE, ORANGE = PALETTE[:4]
+INDIGO, GREY, INK, MUTED = "#332288", "#98a2af", "#1b2430", "#566170"
+BLUES = ["#f3f7fb", "#9cc7e2", BLUE, "#06294a"]
+WIDTH = 900
+
+_PANELS_IN_A_ROW = 4
+_GAP = 26
+_RANK_DIGITS = 3
+RANKED_LABELS = {"labelExpr": f"slice(datum.value, {_RANK_DIGITS})", "labelColor": INK}
+_PNG_SCALE = 3
+_TEXT = {"labelColor": MUTED, "labelFontSize": 11, "titleColor": MUTED, "titleFontSize": 11}
+_THEME = {
+    "font": "Helvetica, Arial, Liberation Sans, sans-serif",
+    "background": "white",
+    "view": {"stroke": None},
+    "axis": {
+        **_TEXT,
+        "titleFontWeight": "normal",
+        "titlePadding": 8,
+        "gridColor": "#eaeef2",
+        "domainColor": "#c3cad3",
+        "tickColor": "#c3cad3",
+    },
+    "axisQuantitative": {"tickCount": 4},
+    "axisX": {"grid": False},
+    "axisY": {"domain": False, "ticks": False, "labelPadding": 6},
+    "axisYQuantitative": {"labelFlush": True},
+    "legend": {**_TEXT, "titleFontWeight": "normal", "labelFontSize": 12},
+    "title": {
+        "anchor": "start",
+        "frame": "group",
+        "color": INK,
+        "fontSize": 13,
+        "offset": 10,
+        "subtitleColor": MUTED,
+        "subtitleFontSize": 11,
+    },
+    "text": {"color": INK, "fontSize": 11},
+}
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A notebook shows it. `spec` holds its data, and `altair.Chart.from_dict` can restyle it."""
+
+    name: str
+    title: str
+    caption: str
+    spec: Spec
+
+    @classmethod
+    def of(cls, name: str, title: str, caption: str, view: Spec) -> "Chart":
+        return cls(name, title, caption, {"description": title, **view, "config": _THEME})
+
+    def to_svg(self) -> str:
+        return vl_convert.vegalite_to_svg(self.spec, allowed_base_urls=[])
+
+    def save(self, path: str | Path) -> None:
+        """As SVG, PDF, PNG or Vega-Lite's JSON, by the name's ending. It needs no browser."""
+        match Path(path).suffix.lower():
+            case ".svg":
+                content = self.to_svg().encode()
+            case ".pdf":
+                content = vl_convert.svg_to_pdf(self.to_svg())
+            case ".png":
+                content = vl_convert.svg_to_png(self.to_svg(), scale=_PNG_SCALE)
+            case ".json":
+                content = json.dumps(self.spec, indent=2).encode()
+            case _:
+                raise TraitscopeError(f"Name the figure .svg, .pdf, .png or .json, not {path}.")
+        Path(path).write_bytes(content)
+
+    def _repr_svg_(self) -> str:
+        return self.to_svg()
+
+    def __repr__(self) -> str:
+        return f"Chart({self.name!r})"
+
+
+def data(rows: Iterable[Mapping[str, Any]]) -> Spec:
+    """Rows for a view, with short numbers and without those that JSON cannot hold."""
+
+    def short(value: Any) -> Any:
+        if not isinstance(value, float):
+            return value
+        return float(f"{value:.6g}") if math.isfinite(value) else None
+
+    return {"values": [{key: short(value) for key, value in row.items()} for row in rows]}
+
+
+def panels(views: Sequence[Spec], height: int, *, margin: int = 0, labels: int = 0) -> Spec:
+    """Small multiples across the page. Each has `margin` for its axis, and each row `labels`."""
+    columns = min(len(views), _PANELS_IN_A_ROW if len(views) % 3 and len(views) != 5 else 3)
+    width = (WIDTH - labels + _GAP) // max(columns, 2) - _GAP - margin
+    sized = [{"width": width, "height": height, **view} for view in views]
+    return {"concat": sized, "columns": columns, "spacing": _GAP}
+
+
+def ranked(rank: int, text: str) -> str:
+    """A key for `names`. Masked words can be alike, and Vega trips over keys like `constructor`."""
+    return f"{rank:0{_RANK_DIGITS}}{text}"
+
+
+def names(field: str, **axis: Any) -> Spec:
+    """An axis of `ranked` keys, in their order."""
+    return {"field": field, "type": "ordinal", "title": None, "axis": RANKED_LABELS | axis}
+
+
+def number(field: str, title: str | None = None, **more: Any) -> Spec:
+    return {"field": field, "type": "quantitative", "title": title, **more}
+
+
+def spanning(values: Iterable[float], least: float) -> Spec:
+    """A scale that is at least so long, since a closer one would make noise look like a trend."""
+    low, high = min(values := list(values)), max(values)
+    spare = max(least - (high - low), 0) / 2
+    return {"domain": [low - spare, high + spare], "zero": False, "nice": False, "padding": 8}
+
+
+def counting_axis(last: int) -> Spec:
+    """For rounds and epochs, which have no halves."""
+    return {"format": "d", "tickMinStep": 1, "tickCount": min(last, 8)}
+
+
+def layer(mark: str, style: Spec | None = None, **encoding: Any) -> Spec:
+    return {"mark": {"type": mark, **(style or {})}, "encoding": encoding}
+
+
+def tooltip(**formats: str) -> list[Spec]:
+    """Fields with their number formats; an empty one is for text."""
+    return [
+        {"field": field, "title": field.replace("_", " ")}
+        | ({"type": "quantitative", "format": form} if form else {"type": "nominal"})
+        for field, form in formats.items()
+    ]
+
+
+def dot(colour: str, size: int = 60) -> Spec:
+    return {"filled": True, "color": colour, "size": size, "opacity": 1}
+
+
+def dashed() -> Spec:
+    return {"color": MUTED, "strokeDash": [4, 3], "strokeWidth": 1}

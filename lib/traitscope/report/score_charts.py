@@ -1,0 +1,229 @@
+"""Figures of a scored dump. `model` names whose scores they are, and starts the figure's name."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date
+from typing import Any
+
+from traitscope.report.aggregates import SMALLEST_GROUP, Period, Score
+from traitscope.report.chart import (
+    BLUE,
+    GREY,
+    INK,
+    PALETTE,
+    VERMILION,
+    WIDTH,
+    Chart,
+    Spec,
+    data,
+    dot,
+    layer,
+    names,
+    number,
+    panels,
+    ranked,
+    tooltip,
+)
+from traitscope.report.display import community_label, title
+from traitscope.report.drift_notes import drift_title, short_number
+
+_MEAN_TOOLTIP = {"mean": ".3f", "low": ".3f", "high": ".3f", "users": ","}
+_FEW_PERIODS = 8
+_LONGEST: dict[Period, int] = {"day": 1, "week": 7, "month": 31, "year": 366}
+_DATE_FORMATS: dict[Period, str] = {
+    "day": "%-d %b",
+    "week": "%-d %b",
+    "month": "%b %Y",
+    "year": "%Y",
+}
+
+
+def count_bars(
+    name: str,
+    heading: str,
+    counts: Mapping[str, int],
+    colours: Mapping[str, str],
+    caption: str = "",
+) -> Chart:
+    """A bar for each count. Those with a colour come first, and the rest are grey."""
+    order = sorted(counts, key=lambda key: (key not in colours, -counts[key]))
+    total = sum(counts.values()) or 1
+    rows = [
+        {
+            "key": ranked(rank, title(key)),
+            "count": counts[key],
+            "text": f"{counts[key]:,} ({counts[key] / total:.1%})",
+            "colour": colours.get(key, GREY),
+        }
+        for rank, key in enumerate(order)
+    ]
+    bars = layer(
+        "bar", {"cornerRadiusEnd": 2, "height": 16}, color={"field": "colour", "scale": None}
+    )
+    texts = layer("text", {"align": "left", "dx": 6, "fontSize": 12}, text={"field": "text"})
+    view = {
+        "data": data(rows),
+        "width": WIDTH - 240,
+        "height": {"step": 24},
+        "encoding": {
+            "y": names("key", labelFontSize=12, minExtent=120),
+            "x": number("count", axis=None, scale={"domain": [0, total], "nice": False}),
+        },
+        "layer": [bars, texts],
+    }
+    return Chart.of(name, heading, caption, view)
+
+
+def distributions(scores: Sequence[Score], model: str, colours: Sequence[str] = PALETTE) -> Chart:
+    views = [_histogram(score, colour) for score, colour in zip(scores, colours, strict=False)]
+    caption = (
+        "A bar's area is its share of the users; the line is their mean (95% interval). "
+        f"Bars are widened until each holds {SMALLEST_GROUP} users."
+    )
+    view = panels(views, 120)
+    return Chart.of(f"{model.lower()}_distributions", f"{model}: all users", caption, view)
+
+
+def over_time(
+    scores: Sequence[Score], model: str, period: Period, colours: Sequence[str] = PALETTE
+) -> Chart | None:
+    """None unless a score has two periods to compare."""
+    shown = [
+        (s, colour) for s, colour in zip(scores, colours, strict=False) if len(s.by_period) > 1
+    ]
+    if not shown:
+        return None
+    view = panels([_timeline(score, period, colour) for score, colour in shown], 140, margin=36)
+    caption = f"The mean of the users active in each {period} (UTC), with its 95% interval."
+    return Chart.of(f"{model.lower()}_over_time", f"{model}: by {period}", caption, view)
+
+
+def by_community(
+    scores: Sequence[Score], model: str, colours: Sequence[str] = PALETTE
+) -> Chart | None:
+    """None if no community is large enough."""
+    shown = [(s, colour) for s, colour in zip(scores, colours, strict=False) if s.by_community]
+    if not shown:
+        return None
+    sizes = {name: mean.users for score, _ in shown for name, mean in score.by_community.items()}
+    order = sorted(sizes, key=lambda name: -sizes[name])
+    keys = {name: ranked(rank, community_label(name)) for rank, name in enumerate(order)}
+    views = [_communities(score, keys, colour) for score, colour in shown]
+    view = panels(views, 21 * len(keys), labels=100)
+    for place, panel in enumerate(view["concat"]):
+        panel["layer"][0]["encoding"]["y"]["axis"]["labels"] = place % view["columns"] == 0
+    caption = "The mean of each community's users, with its 95% interval; the largest come first."
+    return Chart.of(f"{model.lower()}_by_community", f"{model}: by community", caption, view)
+
+
+def drift(found: Mapping[str, Mapping[str, Any]]) -> Chart | None:
+    """From the manifest's `drift`. None if too few users were scored to compare."""
+    views = [_drift_panel(name, each) for name, each in found.items() if "range" in each]
+    if not views:
+        return None
+    caption = (
+        "The grey band holds nine in ten of DEN's training users, with a tick at their median. "
+        "This dump's median user is a blue dot, or a red diamond where most users lie outside."
+    )
+    return Chart.of("drift", "This dump beside DEN's training data", caption, panels(views, 34))
+
+
+def _histogram(score: Score, colour: str) -> Spec:
+    overall, total = score.overall, sum(each.users for each in score.bins)
+    rows = [
+        {"from": start, "to": end, "users": users, "density": users / total / (end - start)}
+        for start, end, users in score.bins
+    ]
+    ends = {"domain": [score.bins[0].start, score.bins[-1].end], "nice": False, "zero": False}
+    bars = layer(
+        "rect",
+        {"color": colour, "opacity": 0.75, "stroke": "white", "strokeWidth": 0.6},
+        x=number("from", score.column, scale=ends),
+        x2={"field": "to"},
+        y=number("density", axis=None),
+        y2={"datum": 0},
+        tooltip=tooltip(**{"from": ".3~f", "to": ".3~f", "users": ","}),
+    )
+    mean = layer("rule", {"color": INK, "strokeWidth": 1.5}, x=number("mean", score.column))
+    subtitle = f"{overall.mean:.3f} ({overall.low:.3f} to {overall.high:.3f}), n = {total:,}"
+    return {
+        "title": {"text": title(score.column), "subtitle": subtitle},
+        "layer": [{"data": data(rows), **bars}, {"data": data([{"mean": overall.mean}]), **mean}],
+    }
+
+
+def _timeline(score: Score, period: Period, colour: str) -> Spec:
+    rows, stretch, before = [], 0, date.min
+    for start, mean in score.by_period.items():
+        # A line across a gap would show a value that was not measured.
+        stretch += (date.fromisoformat(start) - before).days > _LONGEST[period]
+        before = date.fromisoformat(start)
+        rows.append({"from": start, "date": start, "stretch": stretch, **mean._asdict()})
+    stretches = {"detail": {"field": "stretch", "type": "ordinal"}}
+    interval = {"y": number("low", scale={"zero": False}), "y2": {"field": "high"}}
+    axis = {"format": _DATE_FORMATS[period], "labelOverlap": True, "labelSeparation": 8}
+    axis["tickCount"] = 4
+    if len(rows) <= _FEW_PERIODS:
+        axis["values"] = [_utc(date.fromisoformat(start)) for start in score.by_period]
+    years = dict.fromkeys(rows[end]["from"][:4] for end in (0, -1))
+    x: Spec = {
+        "field": "date",
+        "type": "temporal",
+        "scale": {"type": "utc", "padding": 8},
+        "axis": axis,
+    }
+    x["title"] = " to ".join(years) if period in ("day", "week") else None
+    size = 36 if len(rows) < 30 else 12
+    hint = tooltip(**{"from": "", **_MEAN_TOOLTIP})
+    return {
+        "title": title(score.column),
+        "data": data(rows),
+        "encoding": {"x": x},
+        "layer": [
+            layer("area", {"color": colour, "opacity": 0.14}, **interval, **stretches),
+            layer("rule", {"color": colour, "opacity": 0.3}, **interval),
+            layer("line", {"color": colour, "strokeWidth": 1.8}, y=number("mean"), **stretches),
+            layer("point", dot(colour, size), y=number("mean"), tooltip=hint),
+        ],
+    }
+
+
+def _utc(day: date) -> Spec:
+    return {"year": day.year, "month": day.month, "date": day.day, "utc": True}
+
+
+def _communities(score: Score, keys: Mapping[str, str], colour: str) -> Spec:
+    rows = [
+        {"key": keys[name], "community": community_label(name), **mean._asdict()}
+        for name, mean in score.by_community.items()
+    ]
+    y = names("key", grid=True, labelLimit=220) | {"scale": {"domain": list(keys.values())}}
+    x = number("low", scale={"zero": False, "padding": 6})
+    hint = tooltip(community="", **_MEAN_TOOLTIP)
+    return {
+        "title": title(score.column),
+        "data": data(rows),
+        "layer": [
+            layer("rule", {"color": colour, "strokeWidth": 2}, y=y, x=x, x2={"field": "high"}),
+            layer("point", dot(colour), y=y, x=number("mean"), tooltip=hint),
+        ],
+    }
+
+
+def _drift_panel(name: str, found: Mapping[str, Any]) -> Spec:
+    low, high = found["range"]
+    row = {key: found[key] for key in ("dump", "training", "outside")} | {"low": low, "high": high}
+    x = number("low", scale={"zero": False, "padding": 10, "nice": False})
+    point = dot(VERMILION, 170) | {"shape": "diamond"} if found["has_drifted"] else dot(BLUE, 110)
+    hint = tooltip(dump=",.3~f", training=",.3~f", outside=".0%")
+    trait = name.removesuffix("_percentile")
+    heading = drift_title(name).capitalize() if trait == name else f"{title(trait)}, percentile"
+    values = f"{short_number(found['dump'])} here, {short_number(found['training'])} in training"
+    return {
+        "title": {"text": heading, "subtitle": values, "offset": 2},
+        "data": data([row]),
+        "layer": [
+            layer("rule", {"color": "#dbe1e8", "strokeWidth": 14}, x=x, x2={"field": "high"}),
+            layer("tick", {"color": INK, "size": 14, "thickness": 1.5}, x=number("training")),
+            layer("point", point, x=number("dump"), tooltip=hint),
+        ],
+    }

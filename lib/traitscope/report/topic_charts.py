@@ -1,0 +1,229 @@
+"""Figures of a topic model. Each is None if the model has too few words for it."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from traitscope.report.aggregates import MOST_SCORES
+from traitscope.report.chart import (
+    BLUE,
+    BLUES,
+    GREY,
+    PALETTE,
+    RANKED_LABELS,
+    WIDTH,
+    Chart,
+    Spec,
+    counting_axis,
+    data,
+    layer,
+    names,
+    number,
+    panels,
+    ranked,
+    spanning,
+    tooltip,
+)
+from traitscope.report.display import label, title
+from traitscope.report.tsne import tsne
+from traitscope.slda.diagnostics import top_terms
+from traitscope.slda.model import SldaModel
+from traitscope.slda.seeds import NEUTRAL
+
+_WORDS_IN_A_PANEL, _SEEDS_IN_ALL, _WORDS_ON_THE_MAP, _FEWEST_ON_THE_MAP = 12, 42, 140, 10
+_MAP_SIZE = WIDTH, 480
+# In pixels: a cell of the grid that words are set on, a letter, and a word's mark with its gaps.
+_CELL, _LETTER_WIDTH, _MARK_WIDTH = np.array([5, 15]), 6.2, 20
+# The share of the map, on each side, that is left for words to be nudged into.
+_BORDER = 0.1
+_LEAST_LIKELIHOOD_SPAN = 0.1
+_SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down")
+
+
+def topic_colours(model: SldaModel) -> dict[str, str]:
+    """The topics that figures show, in the order of the model's columns."""
+    topics = zip(list(model.fit["topics"])[:MOST_SCORES], PALETTE, strict=False)
+    return {name: GREY if name == NEUTRAL else colour for name, colour in topics}
+
+
+def topic_words(model: SldaModel) -> Chart | None:
+    views = [
+        _word_bars(model, topic, name, colour)
+        for topic, (name, colour) in enumerate(topic_colours(model).items())
+        if top_terms(model, topic)
+    ]
+    if not views:
+        return None
+    caption = (
+        "The words that are both common in a topic and particular to it, as they are most often "
+        "spelt. A seed has a dark bar and a ★; the model found the others."
+    )
+    view = panels(views, 19 * _WORDS_IN_A_PANEL, margin=82)
+    return Chart.of("topic_words", "Top words", caption, view)
+
+
+def seed_heat_map(model: SldaModel) -> Chart | None:
+    topics, uses = list(topic_colours(model)), model.counts.sum(axis=1)
+    seeded = list(model.seeds.items())[:MOST_SCORES]
+    rows = []
+    for group, (name, seeds) in enumerate(seeded):
+        word_of = {term: word for word, term in seeds.items() if uses[term] > 0}
+        commonest = sorted(word_of, key=lambda term: -uses[term])[: _SEEDS_IN_ALL // len(seeded)]
+        rows += [
+            {
+                "group": ranked(group, title(name)),
+                "column": ranked(rank, label(word_of[term])),
+                "row": ranked(topic, title(other)),
+                "seed": label(word_of[term]),
+                "topic": title(other),
+                "probability": float(model.phi[term, topic]),
+                "uses": round(model.counts[term, topic]),
+            }
+            for rank, term in enumerate(commonest)
+            for topic, other in enumerate(topics)
+        ]
+    if not rows:
+        return None
+    step = min((WIDTH - 200) * len(topics) // len(rows), 40)
+    legend = {"format": ".1~%", "gradientLength": 26 * len(topics), "gradientThickness": 10}
+    cells = layer(
+        "rect",
+        {"stroke": "white", "strokeWidth": 1},
+        x=names("column", labelAngle=-50, domain=False, ticks=False, labelPadding=5),
+        y=names("row", labelFontSize=12),
+        color=number("probability", scale={"range": BLUES, "type": "sqrt"}, legend=legend),
+        tooltip=tooltip(seed="", topic="", probability=".3%", uses=","),
+    )
+    header = RANKED_LABELS | {"labelFontSize": 12}
+    view = {
+        "data": data(rows),
+        "facet": {"column": {"field": "group", "title": None, "header": header}},
+        "spec": {"width": {"step": step}, "height": {"step": 26}, **cells},
+        "resolve": {"scale": {"x": "independent"}},
+        "spacing": 8,
+    }
+    caption = (
+        "The probability of each topic's commonest seeds under every topic. A seed that does its "
+        "job is dark in its own topic's row alone."
+    )
+    return Chart.of("seed_heat_map", "Where the seeds went", caption, view)
+
+
+def word_map(model: SldaModel) -> Chart | None:
+    colours = topic_colours(model)
+    ranks = [top_terms(model, k, _WORDS_ON_THE_MAP // len(colours)) for k in range(len(colours))]
+    # Each topic's best words first, since those are nudged least.
+    taken = itertools.chain(*itertools.zip_longest(*ranks))
+    terms = [term for term in dict.fromkeys(taken) if term is not None]
+    if len(terms) < _FEWEST_ON_THE_MAP:
+        return None
+    mixtures = model.phi[terms] * (model.counts.sum(axis=0) + 1)
+    mixtures /= mixtures.sum(axis=1, keepdims=True)
+    # Roots make Euclidean distance Hellinger's, which suits probabilities.
+    places = tsne(np.sqrt(mixtures))
+    places = (places - places.min(axis=0)) / np.ptp(places, axis=0)
+    words, topics = [label(model.words[term]) for term in terms], list(map(title, colours))
+    rows = [
+        {"x": x, "y": y, "word": word, "key": ranked(topic, topics[topic])}
+        | {"topic": topics[topic], "share": float(mixture[topic])}
+        for word, (x, y), mixture in zip(words, _apart(words, places), mixtures, strict=True)
+        for topic in [int(mixture[: len(topics)].argmax())]
+    ]
+    caption = (
+        "t-SNE of the top words, by how their uses divide among the topics. Words are nudged "
+        "apart to be read, and distances between clusters mean little."
+    )
+    return Chart.of("word_map", "A map of the words", caption, _scatter(rows, colours))
+
+
+def convergence(model: SldaModel) -> Chart | None:
+    likelihoods = model.fit["log_likelihoods"]
+    if not (likelihoods and model.fit["tokens"]):
+        return None
+    scale = spanning(likelihoods, _LEAST_LIKELIHOOD_SPAN)
+    line = layer(
+        "line",
+        {"color": BLUE, "point": {"color": BLUE, "size": 36}},
+        x=number("round", "Round", axis=counting_axis(len(likelihoods)), scale={"zero": False}),
+        y=number("log_likelihood", "Log-likelihood per token", scale=scale),
+        tooltip=tooltip(round="d", log_likelihood=".4f"),
+    )
+    rows = [{"round": n, "log_likelihood": value} for n, value in enumerate(likelihoods, start=1)]
+    caption = f"A round is {model.settings.sweeps_per_round} sweeps of the Gibbs sampler."
+    view = {"data": data(rows), "width": WIDTH - 70, "height": 170, **line}
+    return Chart.of("convergence", "Log-likelihood", caption, view)
+
+
+def _word_bars(model: SldaModel, topic: int, name: str, colour: str) -> Spec:
+    seeds = set(model.seeds.get(name, {}).values())
+    terms = top_terms(model, topic, _WORDS_IN_A_PANEL)
+    rows = [
+        {
+            "key": ranked(rank, ("★ " if term in seeds else "") + label(model.words[term])),
+            "word": label(model.words[term]),
+            "is_seed": term in seeds,
+            "uses": round(model.counts[term, topic]),
+        }
+        for rank, term in enumerate(sorted(terms, key=lambda term: -model.counts[term, topic]))
+    ]
+    bars = layer(
+        "bar",
+        {"color": colour, "cornerRadiusEnd": 2},
+        y=names("key", labelLimit=90, labelFontSize=12, minExtent=76)
+        | {"scale": {"paddingInner": 0.25}},
+        x=number(
+            "uses",
+            "Uses in the topic",
+            axis={"labelExpr": "format(datum.value, '~s')", "tickCount": 3},
+        ),
+        opacity={"condition": {"test": "datum.is_seed", "value": 1}, "value": 0.45},
+        tooltip=tooltip(word="", uses=","),
+    )
+    heading = {"text": title(name), "subtitle": f"{model.fit['topics'][name]['size']:.1%} of words"}
+    return {"title": heading, "data": data(rows), "height": {"step": 19}, **bars}
+
+
+def _apart(words: list[str], places: NDArray[np.float64]) -> list[tuple[int, int]]:
+    """In pixels: for each word in turn, the free spot nearest its place between 0 and 1."""
+    is_taken = np.zeros(_MAP_SIZE // _CELL, bool)
+    across, up = np.indices(is_taken.shape) * _CELL[:, None, None]
+    wanted = (_BORDER + (1 - 2 * _BORDER) * places) * _MAP_SIZE
+    spots = []
+    for word, (x, y) in zip(words, wanted, strict=True):
+        width = len(word) * _LETTER_WIDTH + _MARK_WIDTH
+        cells = int(np.ceil(width / _CELL[0]))
+        is_blocked = sliding_window_view(is_taken, cells, axis=0).any(axis=-1)
+        # Rows are dearer than columns, so that a cluster is as wide as the map is.
+        costs = ((across + width / 2 - x) ** 2 + 3 * (up - y) ** 2)[: len(is_taken) - cells + 1]
+        column, row = np.unravel_index(np.where(is_blocked, np.inf, costs).argmin(), costs.shape)
+        is_taken[column : column + cells, row] = True
+        spots.append((int(across[column, row]), int(up[column, row])))
+    return spots
+
+
+def _scatter(rows: list[dict[str, Any]], colours: dict[str, str]) -> Spec:
+    keys = [ranked(topic, title(name)) for topic, name in enumerate(colours)]
+    legend = RANKED_LABELS | {"orient": "top", "columns": 6, "columnPadding": 16}
+
+    def by_topic(values: list[str]) -> Spec:
+        scale = {"domain": keys, "range": values}
+        return {"field": "key", "title": None, "scale": scale, "legend": legend}
+
+    x, y = (
+        number(field, axis=None, scale={"domain": [-10, size], "nice": False})
+        for field, size in zip("xy", _MAP_SIZE, strict=True)
+    )
+    marks = layer(
+        "point",
+        {"filled": True, "opacity": 1, "size": 60},
+        color=by_topic(list(colours.values())),
+        shape=by_topic(list(itertools.islice(itertools.cycle(_SHAPES), len(keys)))),
+    )
+    texts = layer("text", {"dx": 7, "align": "left"}, text={"field": "word"})
+    encoding = {"x": x, "y": y, "tooltip": tooltip(word="", topic="", share=".0%")}
+    width, height = (size + 10 for size in _MAP_SIZE)
+    view = {"data": data(rows), "width": width, "height": height}
+    return view | {"encoding": encoding, "layer": [marks, texts]}

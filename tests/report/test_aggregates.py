@@ -1,0 +1,134 @@
+"""Spark's aggregates against pandas and SciPy, and the rules that keep small groups out."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from traitscope.report.aggregates import Mean, safe_bins, safe_groups
+from traitscope.spark import distributions
+from traitscope.spark.distributions import aggregate_scores
+
+RNG = np.random.default_rng(0)
+KEY = ["platform", "user_id"]
+# The same ids on two platforms are other users.
+USERS = pd.DataFrame(
+    {
+        "platform": ["a", "b"] * 300,
+        "user_id": [str(number // 2) for number in range(600)],
+        "status": ["ok"] * 500 + ["too_little_text"] * 100,
+        "share": RNG.beta(2, 8, 600),
+        "iq.score": [*RNG.normal(100, 15, 500), *[np.nan] * 100],
+    }
+)
+
+
+def made_up_posts():
+    posts = USERS[KEY].sample(4000, replace=True, random_state=0, ignore_index=True)
+    hours = pd.to_timedelta(RNG.integers(0, 24 * 500, len(posts)), "h")
+    posts["created_at"] = pd.Timestamp("2023-01-01", tz="UTC") + hours
+    posts["community"] = [f"c{number}" for number in RNG.integers(0, 40, len(posts))]
+    posts["share"] = RNG.random(len(posts))
+    busy = posts.iloc[[0] * 500].assign(share=1.0)
+    nine = posts.drop_duplicates(KEY).iloc[[*range(9)] * 30].assign(community="nine")
+    odd = posts[:4].assign(created_at=pd.to_datetime([0, 0, None, None], utc=True), community=None)
+    posts = pd.concat([posts, busy, nine, odd, posts[:50].assign(share=np.nan)], ignore_index=True)
+    return posts.assign(label=np.where(posts["share"] > 0.8, "high", None))
+
+
+POSTS = made_up_posts()
+
+
+def reference(values):
+    values = values.dropna()
+    interval = stats.ttest_1samp(values, 0).confidence_interval()
+    return pytest.approx((len(values), values.mean(), *interval))
+
+
+@pytest.fixture(scope="module")
+def tables(spark):
+    return spark.createDataFrame(POSTS), spark.createDataFrame(USERS)
+
+
+@pytest.fixture(scope="module")
+def found(tables):
+    return aggregate_scores(*tables, ["share"], ["iq.score"], "label")
+
+
+def test_counts(found):
+    assert found.statuses == {"ok": 500, "too_little_text": 100}
+    assert found.labels == POSTS["label"].fillna("none").value_counts().to_dict()
+    assert found.post_means == {"share": pytest.approx(POSTS["share"].mean())}
+
+
+def test_a_user_counts_once_in_each_group(found):
+    (share,), (trait,) = found.shares, found.traits
+    assert share.overall == reference(POSTS.groupby(KEY)["share"].mean())
+    assert trait.overall == reference(USERS["iq.score"])
+    months = POSTS["created_at"].dt.strftime("%Y-%m-01")
+    assert found.period == "month"
+    assert list(share.by_period) == sorted(set(months.dropna()) - {"1970-01-01"})
+    for groups, of in [(months, "by_period"), (POSTS["community"], "by_community")]:
+        assert getattr(share, of).keys() == getattr(trait, of).keys()
+        for name, mean in getattr(share, of).items():
+            own = POSTS[groups == name]
+            assert mean == reference(own.groupby(KEY)["share"].mean())
+            members = own[KEY].drop_duplicates().merge(USERS)
+            assert getattr(trait, of)[name] == reference(members["iq.score"])
+
+
+def test_only_the_largest_communities_are_kept(found):
+    sizes = POSTS.drop_duplicates([*KEY, "community"])["community"].value_counts()
+    shown = list(found.shares[0].by_community)
+    assert list(sizes[shown]) == list(sizes[:25])
+
+
+def test_histograms_of_shares_and_of_scores_in_any_unit(found):
+    for score in (*found.shares, *found.traits):
+        edges = [score.bins[0].start, *(each.end for each in score.bins)]
+        expected, _ = np.histogram(USERS[score.column].dropna(), edges)
+        assert [each.users for each in score.bins] == list(expected)
+        assert expected.sum() == USERS[score.column].count()
+        assert len(expected) > 10
+
+
+def test_a_large_dump_is_grouped_on_a_sample_of_its_users(tables, found, monkeypatch):
+    monkeypatch.setattr(distributions, "_MOST_GROUPED_USERS", 200)
+    (share,) = aggregate_scores(*tables, ["share"]).shares
+    assert 160 < share.overall.users < 240
+    assert share.overall.low < found.shares[0].overall.mean < share.overall.high
+    assert share.bins == found.shares[0].bins
+
+
+def test_nine_users_get_no_distribution(tables):
+    few = [
+        table.where("platform = 'a' AND length(user_id) = 1 AND user_id > 0") for table in tables
+    ]
+    found = aggregate_scores(*few, ["share"], ["iq.score"], "label")
+    assert (found.users, found.shares, found.traits) == (9, [], [])
+
+
+@given(st.lists(st.tuples(st.integers(0, 999), st.integers(1, 30)), min_size=10, max_size=60))
+def test_no_bin_is_a_small_group(cells):
+    thousandths, users = np.transpose(cells)
+    bins = safe_bins((thousandths + 0.5) / 1000, users, 0.001)
+    assert min(each.users for each in bins) >= 10
+    assert sum(each.users for each in bins) == users.sum()
+    assert bins[0].start >= 0 and bins[-1].end <= 1 + 1e-9
+
+
+@pytest.mark.parametrize(
+    ("sizes", "are_whole", "kept"),
+    [
+        ([50, 30, 20], True, [50, 30, 20]),
+        ([50, 30, 10], True, [50, 30, 10]),
+        ([50, 19, 30], False, [50, 30]),
+        ([99, 100, 60], True, [100, 60]),
+        ([99, 100, 60], False, [99, 100, 60]),
+    ],
+)
+def test_no_few_users_can_be_had_by_subtraction_from_100(sizes, are_whole, kept):
+    groups = {str(size): Mean(size, 0.5, 0.4, 0.6) for size in sizes}
+    assert [mean.users for mean in safe_groups(groups, 100, are_whole=are_whole).values()] == kept

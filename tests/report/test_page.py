@@ -1,0 +1,166 @@
+"""The pages, in a browser."""
+
+import json
+from datetime import date, timedelta
+from xml.etree import ElementTree
+
+import mlflow
+import numpy as np
+import pandas as pd
+import pytest
+
+from slda_support import PLANTED, fit_texts, planted_posts, write_planted_seeds
+from traitscope.den.description import DenDescription
+from traitscope.den.metrics import Predictions
+from traitscope.den.starter import STARTER_MODEL
+from traitscope.errors import TraitscopeError
+from traitscope.evaluation.den_comparison import compare
+from traitscope.report.accuracy_report import accuracy_report
+from traitscope.report.aggregates import (
+    MOST_COMMUNITIES,
+    MOST_PERIODS,
+    MOST_SCORES,
+    Aggregates,
+    Bin,
+    Mean,
+    Score,
+)
+from traitscope.report.dump_report import dump_report
+from traitscope.report.library import chart_library
+from traitscope.report.page import read_figures
+from traitscope.slda.settings import SldaSettings
+
+MARKUP = ["</script><script>alert(1)</script>", "<img src=x onerror=alert(1)>", "<!--<script>"]
+COMMUNITIES = [*MARKUP, "constructor", "__proto__", "'{{7*7}}\" & datum", "FuckCars", "ShitCars"]
+
+
+@pytest.fixture(scope="module")
+def fitted(traitscope, tmp_path_factory):
+    """Twelve users in each community, and nine in each of two more."""
+    folder = tmp_path_factory.mktemp("dump")
+    homes = [*COMMUNITIES * 12, *["hideaway", "retreat"] * 9]
+    posts = [
+        {
+            "user_id": f"someone{number % len(homes)}",
+            "community": homes[number % len(homes)],
+            "created_at": f"2024-0{1 + number % 7}-01T01:00:00Z",
+            "text": f"we had the {text} with that constructor",
+        }
+        for number, text in enumerate(planted_posts(5 * len(homes))[0])
+    ]
+    dump = folder / f"{MARKUP[1]}.csv"
+    pd.DataFrame(posts).to_csv(dump, index=False)
+    return traitscope("fit-topics", dump, "--seeds", write_planted_seeds(folder))
+
+
+@pytest.fixture(scope="module")
+def opened(browse, fitted):
+    return browse(fitted.folder / "report.html")
+
+
+def test_every_figure_is_drawn_offline_and_in_order(opened):
+    assert opened.drawn == [
+        *("records", "users", "topics_distributions", "topics_over_time", "topics_by_community"),
+        *("topic_words", "seed_heat_map", "word_map", "labels", "convergence"),
+    ]
+    assert "Jan 2024" in opened.texts("topics_over_time")
+    assert not opened.troubles
+
+
+def test_topics_show_their_words_with_the_seeds_marked(opened):
+    words = set(opened.texts("topic_words"))
+    seeds = {word for planted in PLANTED.values() for word in planted[:2]}
+    assert {word[2:] for word in words if word.startswith("★")} == seeds
+    assert {"galaxy", "telescope", "referee", "constructor"} <= words
+    assert seeds <= set(opened.texts("seed_heat_map")) & set(opened.texts("word_map"))
+
+
+def test_names_stay_text_on_axes_and_in_tooltips(opened):
+    shown = opened.texts("topics_by_community")
+    assert {*COMMUNITIES[:-2], "F***Cars", "S***Cars"} <= set(shown)
+    point = "#figure-topics_by_community path[aria-roledescription=point][aria-label*=onerror]"
+    opened.page.locator(point).first.hover()
+    assert MARKUP[1] in opened.page.locator("#vg-tooltip-element").inner_text()
+    assert opened.page.locator("img").count() == 0
+    assert not opened.troubles
+
+
+def test_the_file_holds_no_user_small_group_or_slur(fitted):
+    page = (fitted.folder / "report.html").read_text("utf-8").replace(chart_library(), "")
+    assert not [word for word in ("someone", "hideaway", "retreat", "Fuck") if word in page]
+    sizes = []
+    specs = json.dumps([chart.spec for chart in read_figures(fitted.folder).values()])
+    json.loads(specs, object_hook=lambda row: sizes.append(row.get("users")))
+    assert min(filter(None, sizes)) >= 10
+
+
+def test_the_report_is_attached_to_the_mlflow_run(fitted):
+    uri = f"runs:/{fitted.manifest['mlflow']['run_id']}/report.html"
+    assert mlflow.artifacts.load_text(uri) == (fitted.folder / "report.html").read_text("utf-8")
+
+
+def test_a_figure_is_saved_from_the_page_and_from_python(opened, fitted, tmp_path):
+    for kind in ("svg", "png"):
+        with opened.page.expect_download() as download:
+            opened.page.click(f"#figure-topics_by_community button[value={kind}]")
+        download.value.save_as(tmp_path / f"page.{kind}")
+    chart = read_figures(fitted.folder)["topics_by_community"]
+    for kind in ("svg", "pdf", "png"):
+        chart.save(tmp_path / f"python.{kind}")
+    for maker in ("page", "python"):
+        assert {"Food", "constructor"} <= set(
+            ElementTree.parse(tmp_path / f"{maker}.svg").getroot().itertext()
+        )
+        assert (tmp_path / f"{maker}.png").read_bytes().startswith(b"\x89PNG")
+    assert (tmp_path / "python.pdf").read_bytes().startswith(b"%PDF")
+    assert not opened.troubles
+    with pytest.raises(TraitscopeError, match=r"\.svg"):
+        chart.save(tmp_path / "figure.docx")
+    with pytest.raises(TraitscopeError, match=r"no report\.html"):
+        read_figures(tmp_path)
+
+
+def test_the_largest_page_is_small_and_is_drawn(browse, fitted, tmp_path):
+    settings = SldaSettings(seeds=write_planted_seeds(tmp_path), unseeded_topics=500, max_rounds=2)
+    model = fit_texts(planted_posts(2000)[0], settings, tmp_path)
+    mean = Mean(10**9, 1 / 3, 1 / 7, 2 / 3)
+    days = [str(date(2024, 1, 1) + timedelta(day)) for day in range(MOST_PERIODS)]
+    names = [f"{number}{'😀' * 5000}" for number in range(MOST_COMMUNITIES)]
+    bins = [Bin(number / 60, (number + 1) / 60, 10**7) for number in range(60)]
+    groups = dict.fromkeys(days, mean), dict.fromkeys(names, mean)
+    scores = [Score(f"trait_{number}", mean, bins, *groups) for number in range(MOST_SCORES)]
+    found = Aggregates({"ok": 10**9}, {"food": 10**10}, {}, scores, scores, "day", 1e-4)
+    usual = {"dump": 9.0, "training": 38.0, "range": [25, 48], "outside": 0.9, "has_drifted": True}
+    manifest = fitted.manifest | {
+        "models": {"den": {"version": MARKUP[0]}},
+        "drift": {"post_length": usual},
+        "notes": [MARKUP[0] * 1000] * 500,
+    }
+    file = tmp_path / "report.html"
+    file.write_text(dump_report(manifest, model, found), "utf-8")
+    assert file.stat().st_size < 3_000_000
+    opened = browse(file)
+    assert {"den_distributions", "den_over_time", "den_by_community", "drift"} <= set(opened.drawn)
+    assert "Out of domain" in opened.page.inner_text("header")
+    assert not opened.troubles
+
+
+def test_the_page_of_an_evaluation(browse, fitted, tmp_path):
+    model, rng = DenDescription.load(STARTER_MODEL), np.random.default_rng(0)
+    scores = rng.random((300, 4))
+    labels = (rng.random(scores.shape) < scores).astype(float)
+    ours, chance = (Predictions.by_thresholds(model.traits, s) for s in (scores, scores[::-1]))
+    models = compare(model.traits, labels, {"den": ours, "svm": chance}, 100)
+    curve = {25: {"users": 300, "auc": 0.6}, 50: {"users": 200, "auc": 0.7}}
+    result = {"users": 300, "method": "", "models": models, "by_words": curve}
+    page = accuracy_report("DEN", fitted.manifest, model, result, labels, ours)
+    (tmp_path / "report.html").write_text(page, "utf-8")
+
+    opened = browse(tmp_path / "report.html")
+    figures = ["learning_curves", "by_words", "baselines", "confusion_matrices", "calibration"]
+    assert opened.drawn == figures
+    assert f"{models['svm']['figures']['mean']['auc']:.3f}" in opened.texts("baselines")
+    hits = ((scores >= ours.thresholds) & (labels == 1)).sum(axis=0)
+    assert set(map(str, hits)) <= set(opened.texts("confusion_matrices"))
+    assert "Yes. Against the strongest here (TF-IDF, SVM)" in opened.page.inner_text("#baselines")
+    assert not opened.troubles
