@@ -8,6 +8,8 @@ from typing import Any
 from traitscope.errors import TraitscopeError, require_known_format
 
 DESCRIPTION = "model.json"
+# The folder of Params that the Python API saves beside a model's own files.
+SPARK_METADATA = "metadata"
 
 
 def write_description(folder: Path, kind: str, format_version: int, **fields: Any) -> None:
@@ -36,7 +38,7 @@ def fingerprint(folder: Path) -> str:
     """A version that is the same wherever the model is copied."""
     digest = hashlib.sha256()
     for path in sorted(folder.rglob("*")):
-        if path.is_file():
+        if path.is_file() and not path.is_relative_to(folder / SPARK_METADATA):
             with path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
     return f"sha256:{digest.hexdigest()[:16]}"

@@ -6,6 +6,7 @@ from traitscope.spark.ingest import Dump, ingest
 from traitscope.spark.labels import users_with_conflicts
 from traitscope.workflows.request import Request
 from traitscope.workflows.run import Run, running
+from traitscope.workflows.workspace import Workspace
 
 _NAMED_IN_NOTE = 3
 _LISTED_IN_MANIFEST = 1000
@@ -24,13 +25,22 @@ def run(request: Request) -> None:
 def read_dump(run: Run, plan: Plan | None = None, stored_bytes: int = 0) -> Dump:
     """The run's inputs as posts and labels. What became of them is recorded in the run."""
     plan = plan or plan_reading(run.request.inputs, run.settings.input)
-    run.fingerprint = plan.fingerprint
-    run.input_bytes = sum(source.file.likely_size() for source in plan.sources) + stored_bytes
-    with run.stage("read", "Reading the posts"):
-        dump = ingest(run.spark, plan, run.checkpoint("read"))
-    skipped = list(plan.skipped)
+    run.input_bytes = likely_size(plan) + stored_bytes
+    dump = read_planned(run, plan)
     run.counts = dump.counts
-    run.facts |= {
+    return dump
+
+
+def likely_size(plan: Plan) -> float:
+    return sum(source.file.likely_size() for source in plan.sources)
+
+
+def read_planned(space: Workspace, plan: Plan) -> Dump:
+    space.fingerprint = plan.fingerprint
+    with space.stage("read", "Reading the posts"):
+        dump = ingest(space.spark, plan, space.checkpoint("read"))
+    skipped = list(plan.skipped)
+    space.facts |= {
         "inputs": dump.inputs,
         "damaged": dump.damaged,
         "skipped": skipped[:_LISTED_IN_MANIFEST],
@@ -38,23 +48,27 @@ def read_dump(run: Run, plan: Plan | None = None, stored_bytes: int = 0) -> Dump
     if skipped:
         names = ", ".join(path.rpartition("/")[2] for path in skipped[:_NAMED_IN_NOTE])
         more = len(skipped) - _NAMED_IN_NOTE
-        run.notes.append(
+        space.notes.append(
             f"Not read, since no posts or labels were recognised in them: {names}"
             + (f" and {more:,} more (see `skipped` in the manifest)." if more > 0 else ".")
         )
     if dump.damaged:
-        run.notes.append(f"The manifest lists the damaged lines. {commonest_damage(dump.damaged)}")
+        space.notes.append(
+            f"The manifest lists the damaged lines. {commonest_damage(dump.damaged)}"
+        )
     if conflicts := dump.counts.dropped.get("id_conflict"):
-        run.notes.append(
+        space.notes.append(
             f"{conflicts:,} posts were dropped for having the id of another post. "
             "If the ids are not unique, ignore them with --column post_id="
         )
-    if run.settings.input.exclude_users and "excluded_user" not in dump.counts.dropped:
-        run.notes.append("--exclude-users matched no post. Where a dump has no names, list ids.")
+    if space.settings.input.exclude_users and "excluded_user" not in dump.counts.dropped:
+        space.notes.append("--exclude-users matched no post. Where a dump has no names, list ids.")
     return dump
 
 
-def note_conflicting_labels(run: Run, dump: Dump) -> None:
+def note_conflicting_labels(space: Workspace, dump: Dump) -> None:
     """For commands that use the labels; it costs a Spark job."""
     if dump.label_claims is not None and (users := users_with_conflicts(dump.label_claims)):
-        run.notes.append(f"{users:,} users have labels that disagree; those labels are left empty.")
+        space.notes.append(
+            f"{users:,} users have labels that disagree; those labels are left empty."
+        )

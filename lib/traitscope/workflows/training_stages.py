@@ -1,4 +1,4 @@
-"""The stages that `train`, cross-validation and `ablate` share."""
+"""The stages that `train`, cross-validation, `ablate` and the Python API share."""
 
 from dataclasses import replace
 from functools import partial
@@ -8,14 +8,18 @@ import pandas as pd
 import torch
 
 from traitscope.checkpoints import digest_of
+from traitscope.den.card import CARD, model_card
 from traitscope.den.corpus import Corpus, Split
+from traitscope.den.description import DenDescription
 from traitscope.den.epochs import run_epochs
 from traitscope.den.model import DenModel
-from traitscope.den.training import Recipe, train_model
+from traitscope.den.training import Recipe, held_out_figures, train_model
 from traitscope.den.word_vectors import word_vectors
+from traitscope.encoder.files import fetch_encoder
 from traitscope.encoder.model import Encoder
 from traitscope.errors import TraitscopeError
 from traitscope.spark.den_training import run_epochs_distributed
+from traitscope.spark.drift import english_share
 from traitscope.text.dictionary import open_dictionary
 from traitscope.text.liwc import read_liwc
 from traitscope.workflows.labelled_users import FEWEST_USERS, LabelledUsers, build_corpus
@@ -71,6 +75,39 @@ def fit(space: Workspace, recipe: Recipe, corpus: Corpus, split: Split, doing: s
     with space.stage("train", doing):
         checkpoint = space.checkpoints / f"epochs-{name}.safetensors"
         return train_model(recipe, corpus, split, checkpoint, descend)
+
+
+def train_den(space: Workspace, recipe: Recipe, users: LabelledUsers) -> DenDescription:
+    """Split the users, train a model and test it, and publish it with its card."""
+    corpus, settings = training_corpus(space, users, recipe), recipe.train
+    split = corpus.split(settings.validation_share, settings.test_share, settings.seed)
+    model = fit(space, recipe, corpus, split, f"Training on {len(split.train):,} users")
+    description = model.description = _portable(model.description)
+    with space.stage("test", "Scoring the test users"):
+        if description.domain:
+            description.domain.english_share = english_share(users.posts) or 0
+        description.record["test"] = held_out_figures(model, corpus, split.test)
+    with space.stage("save", "Saving the model"):
+        saved = space.scratch / "den"
+        model.save(saved)
+        (saved / CARD).write_text(model_card(description), encoding="utf-8")
+        space.publish_model("den", saved)
+    return description
+
+
+def _portable(description: DenDescription) -> DenDescription:
+    """Without this machine's paths and precision, and with the commit of a hub's encoder."""
+    den, encoder = description.den, description.encoder
+    source = {"revision": fetch_encoder(encoder.name, encoder.revision).name}
+    if Path(encoder.name).expanduser().is_dir():
+        source = {"name": Path(encoder.name).name}
+    files = {"dictionary": Path(den.dictionary).name, "glove": Path(den.glove).name}
+    sections = {
+        "den": den.model_copy(update=files | {"population": {}}),
+        "encoder": encoder.model_copy(update=source | {"precision": "auto"}),
+        "train": description.train.model_copy(update={"graph_cache": ""}),
+    }
+    return description.model_copy(update=sections)
 
 
 def _choose_traits(space: Workspace, labels: pd.DataFrame) -> list[str]:

@@ -1,0 +1,106 @@
+"""From any DataFrame of texts to the posts table that the stages take."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.types import BooleanType, IntegerType, StringType, StructField, StructType
+
+from traitscope.api.sessions import with_this_python
+from traitscope.errors import TraitscopeError
+from traitscope.sources.settings import InputSettings
+from traitscope.text.language import reads_as_english
+from traitscope.text.words import SplitTexts
+
+_WORDING = StructType(
+    [StructField("is_english", BooleanType()), StructField("n_words", IntegerType())]
+)
+# What the readers make of a table without these columns.
+PLATFORM, _KIND = InputSettings().platform, "post"
+
+
+def column(name: str) -> Column:
+    """Also where the name holds a dot."""
+    return F.col("`{}`".format(name.replace("`", "``")))
+
+
+def require_spark(rows: object) -> SparkSession:
+    """The session of a Spark DataFrame, ready for traitscope's tasks."""
+    if not (isinstance(rows, DataFrame) and hasattr(rows.sparkSession, "sparkContext")):
+        raise TraitscopeError(
+            f"This takes a Spark DataFrame, not {type(rows).__module__}.{type(rows).__name__}. "
+            "`transform` takes a pandas one too. Spark Connect is not supported."
+        )
+    return with_this_python(rows.sparkSession)
+
+
+def require_column(rows: DataFrame | pd.DataFrame, name: str, param: str) -> None:
+    if name not in rows.columns:
+        present = ", ".join(map(str, rows.columns))
+        raise TraitscopeError(f"There is no column {name}. Set {param} to one of: {present}.")
+
+
+def texts_of(rows: pd.DataFrame, text: str) -> pd.Series:
+    require_column(rows, text, "textCol")
+    texts = rows[text].astype(object).where(rows[text].notna(), "")
+    if not all(isinstance(each, str) for each in texts):
+        raise _holds_no_text(text)
+    return texts
+
+
+def worded(rows: DataFrame, text: str, others: Iterable[Column]) -> DataFrame:
+    """`others`, then `text`, `is_english` and `n_words`, which are worked out unless given."""
+    require_column(rows, text, "textCol")
+    if not isinstance(rows.schema[text].dataType, StringType):
+        raise _holds_no_text(text)
+    texts = F.coalesce(column(text), F.lit("")).alias("text")
+    if text == "text" and set(_WORDING.names) <= set(rows.columns):
+        return rows.select(*others, texts, *_WORDING.names)
+    # Or the optimiser may copy the call into each column that is taken from its result.
+    wording = F.pandas_udf(_wording, _WORDING).asNondeterministic()  # type: ignore[call-overload]
+    described = rows.select(*others, texts, wording(texts).alias("_wording"))
+    return described.select("*", "_wording.*").drop("_wording")
+
+
+def post_keys(rows: DataFrame, text: str, user: str | None) -> list[Column]:
+    """`platform`, `kind`, `post_id` and `user_id`. Without `user`, each text has its own user."""
+    require_column(rows, text, "textCol")
+    if user:
+        require_column(rows, user, "userCol")
+    author = (column(user) if user else F.xxhash64(column(text))).cast("string")
+    defaults = {
+        "platform": F.lit(PLATFORM),
+        "kind": F.lit(_KIND),
+        "post_id": F.xxhash64(author, column(text)).cast("string"),
+    }
+    given = {name: F.col(name).cast("string") for name in defaults if name in rows.columns}
+    keys = [
+        F.coalesce(given.get(name, value), value).alias(name) for name, value in defaults.items()
+    ]
+    return [*keys, author.alias("user_id")]
+
+
+def as_posts(
+    rows: DataFrame, text: str, user: str | None, kept: Iterable[Column] = ()
+) -> DataFrame:
+    """The rows that have a user, with their keys, their wording and `kept`."""
+    return worded(rows, text, [*post_keys(rows, text, user), *kept]).dropna(subset="user_id")
+
+
+def keyed_like(users: DataFrame, rows: DataFrame, user: str) -> DataFrame:
+    """A users table, with the key columns of the rows that it was made from."""
+    users = users.withColumn("user_id", F.col("user_id").cast(rows.schema[user].dataType))
+    users = users.withColumnRenamed("user_id", user)
+    return users if "platform" in rows.columns else users.drop("platform")
+
+
+def _wording(texts: pd.Series) -> pd.DataFrame:
+    split = SplitTexts(pa.array(texts, pa.string()))
+    english = reads_as_english(split).to_numpy(zero_copy_only=False)
+    return pd.DataFrame({"is_english": english, "n_words": split.n_words})
+
+
+def _holds_no_text(name: str) -> TraitscopeError:
+    return TraitscopeError(f"The column {name} must hold one post in each row, as a string.")

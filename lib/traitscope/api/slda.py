@@ -1,0 +1,266 @@
+"""SLDA as a Spark ML estimator and model."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar, Self, TypeVar
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyspark import keyword_only
+from pyspark.ml import Estimator
+from pyspark.ml.linalg import DenseMatrix
+from pyspark.ml.param import TypeConverters
+from pyspark.ml.param.shared import HasMaxIter, HasSeed, HasTol
+from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from traitscope.api.arguments import Overrides, PathLike
+from traitscope.api.params import PostParams, param, to_json_value
+from traitscope.api.posts import as_posts, column, keyed_like, require_spark, texts_of, worded
+from traitscope.api.saved import SavedModel
+from traitscope.api.scratch import new_folder
+from traitscope.api.sessions import session, with_this_python
+from traitscope.api.shares import share_metadata
+from traitscope.api.workspace import working
+from traitscope.config import Settings
+from traitscope.errors import TraitscopeError
+from traitscope.slda.design import Designer
+from traitscope.slda.inference import completion_log_likelihood
+from traitscope.slda.model import SldaModel
+from traitscope.slda.seeds import read_seeds
+from traitscope.spark.slda_scores import score_posts
+from traitscope.spark.users import users_table
+from traitscope.tracking.registry import ResolvedModel
+from traitscope.workflows.slda_stages import label_posts, ship_refiner
+
+Frame = TypeVar("Frame", DataFrame, pd.DataFrame)
+
+_SEED_FILE = "seeds.json"
+_WORD_LISTS = ["top_words", "seed_words", "missing_seeds", "common_seeds", "suggested_seeds"]
+
+
+class SLDA(
+    Estimator["SLDAModel"],
+    PostParams,
+    HasMaxIter,
+    HasSeed,
+    HasTol,
+    DefaultParamsReadable["SLDA"],
+    DefaultParamsWritable,
+):
+    """Fits seed-guided topics to a DataFrame with a post in each row, as `fit-topics` does.
+
+    An iteration is a round of sweeps. `explainParams()` lists the Params.
+    """
+
+    seeds = param(
+        "seeds", "Topics and their seed words, as a dict or a file. Default: PEN's.", to_json_value
+    )
+    k = param(
+        "k", "The number of topics, seeded or not. Default: one unseeded.", TypeConverters.toInt
+    )
+    docConcentration = param(
+        "docConcentration", "Alpha, for each topic on average.", TypeConverters.toFloat
+    )
+    topicConcentration = param(
+        "topicConcentration", "Beta, the flat prior of a topic's words.", TypeConverters.toFloat
+    )
+
+    _SETTING_OF: ClassVar = {
+        "maxIter": "slda.max_rounds",
+        "seed": "slda.seed",
+        "tol": "slda.tolerance",
+        "docConcentration": "slda.alpha",
+        "topicConcentration": "slda.beta",
+    }
+
+    @keyword_only
+    def __init__(
+        self,
+        *,
+        seeds: Mapping[str, Sequence[str]] | PathLike | None = None,
+        k: int | None = None,
+        maxIter: int | None = None,
+        seed: int | None = None,
+        tol: float | None = None,
+        docConcentration: float | None = None,
+        topicConcentration: float | None = None,
+        textCol: str | None = None,
+        userCol: str | None = None,
+        config: PathLike | None = None,
+        settings: Overrides | None = None,
+    ) -> None:
+        super().__init__()
+        self.setParams(**self._input_kwargs)
+
+    def setSeeds(self, value: Mapping[str, Sequence[str]] | PathLike) -> Self:
+        return self._set(seeds=value)
+
+    def getK(self) -> int:
+        settings = self._fit_settings()
+        return _seeded_topics(settings) + settings.slda.unseeded_topics
+
+    def setK(self, value: int) -> Self:
+        return self._set(k=value)
+
+    def setMaxIter(self, value: int) -> Self:
+        return self._set(maxIter=value)
+
+    def setSeed(self, value: int) -> Self:
+        return self._set(seed=value)
+
+    def setTol(self, value: float) -> Self:
+        return self._set(tol=value)
+
+    def getDocConcentration(self) -> float:
+        return self.getOrDefault(self.docConcentration)
+
+    def setDocConcentration(self, value: float) -> Self:
+        return self._set(docConcentration=value)
+
+    def getTopicConcentration(self) -> float:
+        return self.getOrDefault(self.topicConcentration)
+
+    def setTopicConcentration(self, value: float) -> Self:
+        return self._set(topicConcentration=value)
+
+    def _fit(self, dataset: DataFrame) -> "SLDAModel":
+        settings = self._fit_settings()
+        designer = Designer(settings.slda)
+        if self.isSet(self.seeds) and isinstance(self.getOrDefault(self.seeds), dict):
+            # A temporary path in its settings would give the same model another version each time.
+            designer.settings = settings.slda.model_copy(update={"seeds": _SEED_FILE})
+        with working(settings, require_spark(dataset)) as space:
+            has_users = self.isSet(self.userCol) or self.getUserCol() in dataset.columns
+            posts = as_posts(dataset, self.getTextCol(), self.getUserCol() if has_users else None)
+            label_posts(space, designer, posts)
+        return SLDAModel(space.published)._with_columns_of(self)
+
+    def _fit_settings(self) -> Settings:
+        given: dict[str, Any] = {}
+        if self.isSet(self.seeds):
+            given["seeds"] = seeds = self.getOrDefault(self.seeds)
+            if not isinstance(seeds, str):
+                given["seeds"] = new_folder() / _SEED_FILE
+                given["seeds"].write_text(json.dumps(seeds), encoding="utf-8")
+        if self.isSet(self.k):
+            k, seeded = self.getOrDefault(self.k), _seeded_topics(self._settings(slda=given))
+            if k < seeded:
+                raise TraitscopeError(f"k is {k}, and the seeds name {seeded} topics.")
+            given["unseeded_topics"] = k - seeded
+        return self._settings(slda=given)
+
+
+def _seeded_topics(settings: Settings) -> int:
+    return 2 if settings.slda.against_rest else len(read_seeds(settings.slda.seeds))
+
+
+class SLDAModel(SavedModel):
+    """Fitted topics, from `SLDA.fit` or `SLDAModel.load`."""
+
+    _KIND = "slda"
+
+    def __init__(self, saved: ResolvedModel) -> None:
+        super().__init__(saved)
+        self._model = SldaModel.load(saved.folder)
+
+    def transform(self, dataset: Frame, params: Any = None) -> Frame:
+        """The same rows, with a share of each seeded topic and a label. pandas needs no JVM."""
+        return super().transform(dataset, params)
+
+    def _transform(self, dataset: Frame) -> Frame:
+        model, text = self._model, self.getTextCol()
+        if taken := [n for n in model.score_schema.names if n in getattr(dataset, "columns", ())]:
+            raise TraitscopeError(f"The column {taken[0]} exists already. Drop or rename it.")
+        if isinstance(dataset, pd.DataFrame):
+            scores = model.score_texts(list(texts_of(dataset, text)))
+            return dataset.assign(**{name: scores[name].to_numpy() for name in scores})
+        require_spark(dataset)
+        # Under other names, the caller's columns cannot clash with those that scoring reads.
+        passing = {f"_{number}": name for number, name in enumerate(dataset.columns)}
+        posts = worded(dataset, text, [column(name).alias(as_) for as_, name in passing.items()])
+        shares = [
+            column(name).alias(name, metadata=share_metadata(norm, self.version))
+            for name, norm in zip(model.share_columns, model.norms, strict=True)
+        ]
+        own = [F.col(as_).alias(name) for as_, name in passing.items()]
+        return self._scored(posts).select(*own, *shares, model.label_column)
+
+    def scoreUsers(self, dataset: DataFrame) -> DataFrame:
+        """A row for each user, as `score --only pen` gives it: shares and their intervals."""
+        require_spark(dataset)
+        scored = self._scored(as_posts(dataset, self.getTextCol(), self.getUserCol()))
+        users = users_table(scored, self._model, None, {"slda": self.version})
+        return keyed_like(users, dataset, self.getUserCol())
+
+    def _scored(self, posts: DataFrame) -> DataFrame:
+        with working(self._settings(), posts.sparkSession) as space:
+            encoder = ship_refiner(space, self._model)
+            return score_posts(posts, self._model, keep_text=False, encoder=encoder)
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        """For each topic: its share of the tokens, its most telling words, and advice on seeds."""
+        rows = {
+            name: [topic["size"], *(topic.get(words, []) for words in _WORD_LISTS)]
+            for name, topic in self._model.fit["topics"].items()
+        }
+        return pd.DataFrame.from_dict(rows, "index", columns=["size", *_WORD_LISTS])
+
+    @property
+    def vocabulary(self) -> list[str]:
+        """Each term, spelt as it was most often written."""
+        return list(self._model.words)
+
+    def vocabSize(self) -> int:
+        return len(self._model.words)
+
+    def getK(self) -> int:
+        return int(self._model.phi.shape[1])
+
+    def topicsMatrix(self) -> DenseMatrix:
+        """p(term | topic), with a row for each term and the seeded topics first."""
+        return DenseMatrix(self.vocabSize(), self.getK(), self._model.phi.ravel(order="F"))
+
+    def describeTopics(self, maxTermsPerTopic: int = 10) -> DataFrame:
+        """Each topic's likeliest terms: MLlib's three columns, then its `name` and the `terms`."""
+        rows = []
+        for topic, name in enumerate(self._model.fit["topics"]):
+            weights = self._model.phi[:, topic]
+            best = np.argsort(-weights, kind="stable")[:maxTermsPerTopic]
+            words = [self._model.words[term] for term in best]
+            rows.append((topic, best.tolist(), weights[best].tolist(), name, words))
+        return with_this_python(session()).createDataFrame(
+            rows,
+            "topic int, termIndices array<int>, termWeights array<double>, "
+            "name string, terms array<string>",
+        )
+
+    def logLikelihood(self, dataset: DataFrame) -> float:
+        """Of every second known word of each English post, given the post's other words."""
+        return self._completion(dataset)[0]
+
+    def logPerplexity(self, dataset: DataFrame) -> float:
+        """Minus that log-likelihood, for each word. Lower is better."""
+        total, tokens = self._completion(dataset)
+        if not tokens:
+            raise TraitscopeError("No English post has two words that the model knows.")
+        return -total / tokens
+
+    def _completion(self, dataset: DataFrame) -> tuple[float, int]:
+        shared = require_spark(dataset).sparkContext.broadcast(self._model)
+
+        def measure(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            model = shared.value
+            for batch in batches:
+                posts = model.vocabulary.encode(batch["text"])
+                total, tokens = completion_log_likelihood(posts, model.phi, model.alpha)
+                yield pa.record_batch([[total], [tokens]], ["total", "tokens"])
+
+        texts = worded(dataset, self.getTextCol(), []).where("is_english").select("text")
+        parts = texts.mapInArrow(measure, "total double, tokens long").collect()
+        shared.destroy()
+        return math.fsum(part.total for part in parts), sum(part.tokens for part in parts)
