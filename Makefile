@@ -3,7 +3,7 @@ JAVA := $(if $(JAVA_HOME),"$(JAVA_HOME)/bin/java",java)
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test test-cluster lint check-deploy bench
+.PHONY: install demo test test-cluster lint check-deploy check-install bench
 
 install: $(INSTALLED)
 
@@ -37,6 +37,9 @@ bench: install
 
 check-deploy:
 	PYTHON=$(PYTHON) deploy/check
+
+check-install:
+	for way in wheel git oldest; do PYTHON=$(PYTHON) .ci/check-install $$way || exit 1; done
 
 lint: install
 	$(BIN)/ruff check .

@@ -13,6 +13,7 @@ import pyarrow as pa
 from pyarrow import fs
 
 from traitscope.errors import TraitscopeError, brief, without_credentials
+from traitscope.extras import require_extra
 
 _REMOTE = re.compile(r"(?P<scheme>[a-z][a-z0-9]+)://(?P<authority>[^/]*)")
 
@@ -193,10 +194,9 @@ class Location:
 
 
 def _create_on_s3(bucket: str, key: str, *, data: bytes) -> bool:
-    try:
-        import boto3
-    except ImportError:
-        raise TraitscopeError("Writing to S3 needs the `s3` extra: pip install '.[s3]'") from None
+    require_extra("s3", "Writing to S3")
+    import boto3
+
     client = boto3.Session().client("s3")
     try:
         client.put_object(Bucket=bucket, Key=key, Body=data, IfNoneMatch="*")

@@ -1,21 +1,14 @@
 """`traitscope study`: the evaluation of SLDA's paper, on any dump."""
 
-from importlib.util import find_spec
-
 from traitscope.errors import TraitscopeError
 from traitscope.evaluation.study.tables import TooLittleData, page
+from traitscope.extras import require_extra
 from traitscope.workflows.request import Request
 from traitscope.workflows.run import running
 
-_EXTRA_MODULES = ("imblearn", "tomotopy")
-
 
 def run(request: Request) -> None:
-    if missing := [name for name in _EXTRA_MODULES if not find_spec(name)]:
-        raise TraitscopeError(
-            f"The study needs {' and '.join(missing)}, from traitscope's `study` extra.\n"
-            "In traitscope's folder, run: pip install '.[study]'"
-        )
+    require_extra("study", "The study")
     if request.settings.slda.refine:
         raise TraitscopeError("The study measures the topic model alone: run it without --refine.")
     from traitscope.workflows.study_parts import PARTS, Study

@@ -1,0 +1,15 @@
+"""Libraries that only some work needs, and that are installed on request."""
+
+from importlib.util import find_spec
+
+from traitscope.errors import TraitscopeError
+
+_MODULES = {"s3": ["boto3"], "study": ["imblearn", "tomotopy"]}
+
+
+def require_extra(extra: str, purpose: str) -> None:
+    if missing := [name for name in _MODULES[extra] if not find_spec(name)]:
+        raise TraitscopeError(
+            f"{purpose} needs {' and '.join(missing)}, from traitscope's `{extra}` extra.\n"
+            f"Install traitscope again with it. In its folder: pip install '.[{extra}]'"
+        )
