@@ -1,6 +1,7 @@
 """Any number of tweets, made from the real sample: none repeats, and the vocabulary grows."""
 
 import csv
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from string import ascii_lowercase
@@ -12,7 +13,7 @@ from timing import WORK
 _BLOCK = 100_000
 # About as many new words as the real corpus of 1.6 million tweets has.
 _COINED_SHARE = 0.4
-_DATE = "Mon Apr 06 22:19:45 PDT 2009"
+_FIRST_SECOND, _SECONDS = 1_239_000_000, 80 * 86_400
 
 
 def tweets(number: int) -> Iterator[str]:
@@ -37,6 +38,11 @@ def _coined(rank: int) -> str:
     return "".join(letters) + " " if rank else ""
 
 
+def _date(progress: float) -> str:
+    moment = time.gmtime(_FIRST_SECOND + int(progress * _SECONDS))
+    return time.strftime("%a %b %d %H:%M:%S PDT %Y", moment)
+
+
 def tweets_file(number: int) -> Path:
     """As Sentiment140 has them, kept for the next run. One user writes a tenth of them."""
     file = WORK / f"tweets-{number}.csv"
@@ -47,7 +53,8 @@ def tweets_file(number: int) -> Path:
         with (draft := file.with_suffix(".draft")).open("w", encoding="latin-1", newline="") as out:
             rows = enumerate(zip(users.tolist(), tweets(number), strict=True))
             csv.writer(out, quoting=csv.QUOTE_ALL).writerows(
-                (0, id_, _DATE, "NO_QUERY", f"user{user}", text) for id_, (user, text) in rows
+                (0, id_, _date(id_ / number), "NO_QUERY", f"user{user}", text)
+                for id_, (user, text) in rows
             )
         draft.rename(file)
     return file

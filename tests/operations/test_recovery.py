@@ -26,7 +26,8 @@ def test_the_same_command_resumes_after_the_stages_that_were_done(
     with monkeypatch.context() as patch:
         patch.setattr(output.Output, "commit", failing)
         assert "disk is full" in refusal(*command, out=tmp_path / "out")
-    for module, stage in [(ingest, "_read"), (slda_stages, "fit"), (slda_stages, "score_posts")]:
+    done = [(ingest, "_read"), (slda_stages, "fit"), (slda_stages, "write_scored_posts")]
+    for module, stage in done:
         monkeypatch.setattr(module, stage, failing)
     resumed = traitscope(*command, out=tmp_path / "out")
 

@@ -1,5 +1,7 @@
+import random
 from importlib.resources import files
 
+import lemminflect
 import pyarrow as pa
 import pytest
 from hypothesis import given
@@ -10,8 +12,8 @@ from symspellpy import SymSpell, Verbosity
 from traitscope.slda.design import Designer
 from traitscope.slda.seeds import read_seeds
 from traitscope.slda.settings import SldaSettings
-from traitscope.text.morphology import correct_spelling
-from traitscope.text.tokens import split_chunk, tokenise
+from traitscope.text.morphology import correct_spelling, lemmas, stem
+from traitscope.text.tokens import Tokens, split_chunk, tokenise
 
 PAPER = Designer(SldaSettings(lexicon=False, negation=False)).rules
 DEFAULT = Designer(SldaSettings()).rules
@@ -99,13 +101,50 @@ def test_a_posts_tokens_do_not_depend_on_its_neighbours(texts):
     assert tokens_of(texts) == [tokens_of([text])[0] for text in texts]
 
 
-def test_spelling_is_corrected_as_symspell_does():
+@pytest.fixture(scope="module")
+def speller():
     speller = SymSpell(max_dictionary_edit_distance=1)
     table = files("symspellpy") / "frequency_dictionary_en_82_765.txt"
     speller.load_dictionary(str(table), 0, 1, encoding="utf-8-sig")
-    for word in ["recieve", "beautifull", "tomorow", "wierd", "freind", "definately", "xqzzyv"]:
-        found = speller.lookup(word, Verbosity.TOP)
-        assert correct_spelling(word) == (found[0].term if found else word)
+    return speller
+
+
+def test_spelling_is_corrected_as_symspell_does(speller):
+    chance = random.Random(0)
+    typos = ["recieve", "beautifull", "tomorow", "wierd", "freind", "definately", "xqzzyv"]
+    for word in chance.sample([w for w in speller.words if len(w) > 5 and w.isalpha()], 2000):
+        at, letter = chance.randrange(len(word)), chance.choice(["", *"aenstz"])
+        typos.append(word[:at] + letter + word[at + chance.randrange(2) :])
+    for word in (typo for typo in typos if not lemmas(typo)):
+        found = [s for s in speller.lookup(word, Verbosity.CLOSEST) if s.term.isalpha()]
+        best = {s.term for s in found if s.count == found[0].count} or {word}
+        assert correct_spelling(word) in best
+
+
+def test_stems_are_nltks_and_lemmas_are_lemminflects(speller):
+    porter = PorterStemmer()
+    for word in list(speller.words)[::3]:
+        assert stem(word) == porter.stem(word)
+        by_class = lemminflect.getAllLemmas(word)
+        assert lemmas(word) == [
+            lemma for name in ("VERB", "NOUN", "ADJ", "ADV") for lemma in by_class.get(name, ())
+        ]
+
+
+@given(
+    st.text("abceilnorstuygdfmz", min_size=1, max_size=4), st.sampled_from(["", "hospit", "vol"])
+)
+def test_made_up_words_have_nltks_stems(ending, start):
+    assert stem(start + ending) == PorterStemmer().stem(start + ending)
+
+
+@pytest.mark.parametrize("texts", [["not a good day", None, "so good :)"], [None], ["", "@x"]])
+def test_tokens_come_back_from_arrow(texts):
+    tokens = tokenise(pa.array(texts, pa.string()))
+    back = Tokens.from_arrow(tokens.to_arrow())
+    assert back.words == tokens.words
+    for name in ("ids", "offsets", "is_negated"):
+        assert getattr(back, name).tolist() == getattr(tokens, name).tolist()
 
 
 @given(st.lists(st.text("aah:)' é1" + "b" * 3, max_size=60) | st.just("ab" * 21), max_size=8))

@@ -12,7 +12,8 @@ from traitscope.slda.coherence import coherences
 from traitscope.slda.design import Designer
 from traitscope.slda.settings import SldaSettings
 from traitscope.slda.shards import Shards, write_shard
-from traitscope.spark.slda_fit import design_topics, write_shards
+from traitscope.spark.slda_fit import write_shards
+from traitscope.spark.slda_words import design_topics, tokenise_posts
 from traitscope.storage import Location
 
 
@@ -42,12 +43,9 @@ def test_counted_on_spark_it_is_gensims(spark, tmp_path):
     texts, _ = planted_posts(300)
     rows = [("test", "post", str(n), True, text) for n, text in enumerate(texts)]
     posts = spark.createDataFrame(rows, ["platform", "kind", "post_id", "is_english", "text"])
-    design = design_topics(
-        posts,
-        Designer(SldaSettings(seeds=write_planted_seeds(tmp_path))),
-        Location.of(tmp_path / "words"),
-    )
-    shards = write_shards(posts, design, 4, Location.of(tmp_path / "shards"))
+    tokenised = tokenise_posts(posts, Location.of(tmp_path / "words"))
+    design = design_topics(tokenised, Designer(SldaSettings(seeds=write_planted_seeds(tmp_path))))
+    shards = write_shards(tokenised, design, 4, Location.of(tmp_path / "shards"))
     n_terms = len(design.words)
     topics = np.random.default_rng(0).permutation(n_terms)[:24].reshape(3, 8)
 

@@ -16,6 +16,7 @@ from safetensors.numpy import load_file, save_file
 
 from traitscope.artifact import read_description, write_description
 from traitscope.slda import inference
+from traitscope.slda.documents import Documents
 from traitscope.slda.norms import Norm
 from traitscope.slda.refiner import Refiner
 from traitscope.slda.seeds import PEN
@@ -79,8 +80,11 @@ class SldaModel:
     def _prefix(self) -> str:
         return "pen" if self.is_pen else "topic"
 
-    def shares_and_labels(self, texts: pa.Array) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
-        documents = self.vocabulary.encode(texts)
+    def shares_and_labels(
+        self, texts: pa.Array, encoded: Documents | None = None
+    ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+        """`encoded` saves encoding the texts again."""
+        documents = self.vocabulary.encode(texts) if encoded is None else encoded
         if self.settings.shares == "evidence":
             shares, labels = inference.evidence_shares(documents, self.evidence)
         else:
@@ -93,9 +97,11 @@ class SldaModel:
             labels[count_words(texts).to_numpy() < self.settings.min_words] = inference.NO_LABEL
         return shares, labels
 
-    def score(self, texts: pa.Array, english: pa.BooleanArray) -> pa.RecordBatch:
+    def score(
+        self, texts: pa.Array, english: pa.BooleanArray, encoded: Documents | None = None
+    ) -> pa.RecordBatch:
         """The shares and the label of each text; all null where it is not English."""
-        shares, labels = self.shares_and_labels(texts)
+        shares, labels = self.shares_and_labels(texts, encoded)
         is_foreign = ~np.asarray(english)
         columns = [pa.array(share, mask=is_foreign) for share in np.ascontiguousarray(shares.T)]
         labelled = pa.array(labels, mask=is_foreign | (labels == inference.NO_LABEL))

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from traitscope.arrow_tables import hashes
 from traitscope.slda.documents import Documents
 from traitscope.text.terms import TermRules
-from traitscope.text.tokens import tokenise
+from traitscope.text.tokens import Tokens, tokenise
 
 WORD_COUNTS = pa.schema([("word", pa.string()), ("count", pa.int64()), ("negated", pa.int64())])
 WORD_TERMS = pa.schema([*WORD_COUNTS, ("term", pa.string()), ("negated_term", pa.string())])
@@ -23,8 +23,11 @@ _UNKNOWN = -1
 
 
 def count_words(texts: pa.Array) -> pa.RecordBatch:
+    return count_tokens(tokenise(texts))
+
+
+def count_tokens(tokens: Tokens) -> pa.RecordBatch:
     """Each distinct token, how often it occurs, and how often of those under negation."""
-    tokens = tokenise(texts)
     counts = [
         np.bincount(ids, minlength=len(tokens.words))
         for ids in (tokens.ids, tokens.ids[tokens.is_negated])
@@ -58,20 +61,15 @@ class KnownWords:
 
     @classmethod
     def of(cls, words: pa.Array, numbers: NDArray[np.int32]) -> KnownWords:
-        hashes = _hashes(words)
-        order = hashes.argsort()
-        return cls(hashes[order], numbers[order])
+        hashed = hashes(words)
+        order = hashed.argsort()
+        return cls(hashed[order], numbers[order])
 
     def find(self, words: pa.Array) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
         """The words' numbers, and the places of the words that are not known."""
-        hashes = _hashes(words)
-        places = np.searchsorted(self.hashes, hashes).clip(max=len(self.hashes) - 1)
-        return self.numbers[places], np.flatnonzero(self.hashes[places] != hashes)
-
-
-def _hashes(words: pa.Array) -> NDArray[np.uint64]:
-    parts = (words[at : at + 2**16].to_numpy(False) for at in range(0, len(words) + 1, 2**16))
-    return np.concatenate([pd.util.hash_array(part, categorize=False) for part in parts])
+        hashed = hashes(words)
+        places = np.searchsorted(self.hashes, hashed).clip(max=len(self.hashes) - 1)
+        return self.numbers[places], np.flatnonzero(self.hashes[places] != hashed)
 
 
 @dataclass(frozen=True)
@@ -106,8 +104,10 @@ class Vocabulary:
         return self.index.get(term or "", _UNKNOWN), self.index.get(negated_term or "", _UNKNOWN)
 
     def encode(self, texts: pa.Array) -> Documents:
+        return self.encode_tokens(tokenise(texts))
+
+    def encode_tokens(self, tokens: Tokens) -> Documents:
         """The posts' terms, less those outside the vocabulary."""
-        tokens = tokenise(texts)
         numbers, new = np.empty((len(tokens.words), 2), np.int32), np.arange(len(tokens.words))
         if self.known:
             numbers, new = self.known.find(tokens.words)

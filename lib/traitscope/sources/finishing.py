@@ -11,11 +11,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from traitscope.arrow_tables import write_parquet
 from traitscope.schema import ARRIVALS, POSTS
 from traitscope.sources.distinct import each_distinct
 from traitscope.sources.pseudonyms import Pseudonyms
 from traitscope.sources.records import Format
-from traitscope.sources.staging import Chunk, Staging, write_parquet
+from traitscope.sources.staging import Chunk, Staging
 from traitscope.sources.user_lists import listed_as
 from traitscope.sources.wording import with_wording
 from traitscope.storage import Location

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
+from traitscope.arrow_tables import read_arrow, write_arrow, write_parquet
 from traitscope.storage import Location
 
 # The fields of `records.Post`, and the length of the text, which a deletion lacks.
@@ -46,17 +46,12 @@ class Staging:
         return self.folder / "labels"
 
     def write_posts(self, chunk: Chunk, posts: pa.Table) -> None:
-        sink = pa.BufferOutputStream()
-        with pa.ipc.new_file(sink, posts.schema) as writer:
-            writer.write_table(posts)
-        (self.posts / _path(chunk)).write_bytes(sink.getvalue())
+        write_arrow(self.posts / _path(chunk), posts)
 
     def read_posts(self, chunk: Chunk, columns: Sequence[str] = ()) -> pa.Table:
         """Those columns, or else all."""
-        fields = list(map(STAGED_POSTS.get_field_index, columns))
-        options = pa.ipc.IpcReadOptions(included_fields=fields, use_threads=False)
-        with (self.posts / _path(chunk)).open() as file:
-            return pa.ipc.open_file(file, options=options).read_all()
+        places = list(map(STAGED_POSTS.get_field_index, columns))
+        return read_arrow(self.posts / _path(chunk), places)
 
     def write_labels(self, chunk: Chunk, claims: pa.Table) -> None:
         write_parquet(self.labels / _path(chunk, ".parquet"), claims)
@@ -65,14 +60,6 @@ class Staging:
         for file in (*self.posts.children(), *self.labels.children()):
             if file.name.startswith(f"{source}-"):
                 file.delete()
-
-
-def write_parquet(file: Location, table: pa.Table) -> None:
-    sink = pa.BufferOutputStream()
-    repetitive = [name for name in table.column_names if name not in ("post_id", "text")]
-    # Statistics of the other columns would only copy posts into the file's footer.
-    pq.write_table(table, sink, use_dictionary=repetitive, write_statistics=["created_at"])
-    file.write_bytes(sink.getvalue())
 
 
 def _path(chunk: Chunk, ending: str = "") -> str:

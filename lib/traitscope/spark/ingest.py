@@ -32,11 +32,11 @@ from traitscope.sources.staging import LABEL_CLAIMS, Staging
 from traitscope.spark.labels import labels_by_user
 from traitscope.spark.session import is_local
 from traitscope.spark.tables import parquet_files, read_table
+from traitscope.spark.tasks import task_count
 from traitscope.storage import Location
 
 _LARGE_FILE = 2**24
 _SHARE_OF_MEMORY = 0.7
-_JOBS_PER_TASK = 20
 _KEYS_PER_BUCKET = 1_000_000
 _FILES_PER_CORE = 4
 _FEWEST_POSTS_PER_FILE = 50
@@ -151,7 +151,7 @@ def _parsing_tasks(context: SparkContext, pieces: list[Piece]) -> int:
         room = psutil.virtual_memory().available * _SHARE_OF_MEMORY
         if sum(at_once) > room:
             return max(1, int(room // at_once[0]))
-    return max(len(large), _tasks(context, len(pieces)))
+    return max(len(large), task_count(context, len(pieces)))
 
 
 def _finish(
@@ -171,7 +171,7 @@ def _finish(
         [str(source.file.location) for source in plan.sources] if plan.is_apart else None,
     )
     dumps = finishing.paths
-    buckets, tasks = math.ceil(rows / _KEYS_PER_BUCKET), _tasks(context, len(chunks))
+    buckets, tasks = math.ceil(rows / _KEYS_PER_BUCKET), task_count(context, len(chunks))
 
     def finish_share(task: int, found: Iterable[tuple[int, Any]]) -> Iterator[Counter[str]]:
         by_place = defaultdict(list)
@@ -189,12 +189,6 @@ def _finish(
         .mapPartitionsWithIndex(finish_share)
     )
     return sum(counts.collect(), Counter())
-
-
-def _tasks(context: SparkContext, jobs: int) -> int:
-    """Enough tasks for every core, and few enough that starting them costs little."""
-    cores = context.defaultParallelism
-    return min(jobs, cores * math.ceil(jobs / (cores * _JOBS_PER_TASK)))
 
 
 def _why_nothing_is_kept(counts: Counts, damaged: list[dict[str, Any]]) -> str:

@@ -6,6 +6,7 @@ of Hadoop's connectors, which Spark does not ship.
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
+from weakref import WeakKeyDictionary
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -23,6 +24,7 @@ Batches = Iterator[pa.RecordBatch]
 FILE = "_file"
 _ROWS_AT_ONCE = 10_000
 _FILES_IN_A_TASK = 8
+_files_read: WeakKeyDictionary[DataFrame, list[Location]] = WeakKeyDictionary()
 
 
 def parquet_files(folder: Location) -> list[Location]:
@@ -37,6 +39,25 @@ def read_table(
     naming_files: bool = False,
 ) -> DataFrame:
     """Those columns of the files and, if asked, in the column `FILE` the name of each row's."""
+    rows = _read_table(spark, files, schema, naming_files)
+    if not naming_files:
+        _files_read[rows] = list(files)
+    return rows
+
+
+def files_of(rows: DataFrame, folder: Location) -> list[Location]:
+    """The files that the rows come straight from. Any other rows are written to `folder`, once."""
+    if rows not in _files_read or not all(file.exists() for file in _files_read[rows][:1]):
+        _files_read[rows] = write_table(rows, folder)
+    return _files_read[rows]
+
+
+def _read_table(
+    spark: SparkSession,
+    files: Sequence[Location],
+    schema: StructType | pa.Schema,
+    naming_files: bool,
+) -> DataFrame:
     fields = (from_arrow_schema(schema) if isinstance(schema, pa.Schema) else schema).fields
     own = StructType([StructField(field.name, field.dataType) for field in fields])
     whole = StructType([*own.fields, *[StructField(FILE, StringType())] * naming_files])

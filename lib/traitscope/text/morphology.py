@@ -2,30 +2,35 @@
 
 import itertools
 import re
-from bisect import bisect
-from collections.abc import Callable, Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from importlib.resources import files
-from os.path import commonprefix
 from string import ascii_lowercase
 
-import lemminflect
+from lemminflect import config
+from lemminflect.codecs.LemmaLUCodec import LemmaLUCodec
+from lemminflect.codecs.OverridesCodec import OverridesCodec
 
 # One edit turns too many shorter words into other words.
 _SHORTEST_CORRECTED = 5
 _ELONGATION = re.compile(r"(.)\1\1")
 _MOST_ELONGATIONS = 4
 _WORD_CLASSES = ("VERB", "NOUN", "ADJ", "ADV")
+# Porter's rules leave any other word alone, and are slow to find that out.
+_STEMMED_ENDINGS = tuple("s ed ing y e al ci li ti gi er or ion ism ic nt ou ful ll".split())  # noqa: SIM905
 
 
 def stem(word: str) -> str:
-    return _stemmer()(word)
+    return _stemmer()(word) if word.endswith(_STEMMED_ENDINGS) else word
 
 
 def lemmas(word: str) -> list[str]:
     """The lemmas that the word can have, out of context; a verb's first."""
-    by_class = lemminflect.getAllLemmas(word)
-    return [lemma for name in _WORD_CLASSES for lemma in by_class.get(name, ())]
+    by_class = _lemma_table().get(word)
+    if not by_class:
+        return []
+    return [lemma.lower() for name in _WORD_CLASSES for lemma in by_class.get(name, ())]
 
 
 def lemma(word: str) -> str:
@@ -54,39 +59,59 @@ def correct_spelling(word: str) -> str:
     """The commonest English word within one edit of an unknown word, else the word."""
     if len(word) < _SHORTEST_CORRECTED or frequency(word) or lemmas(word):
         return word
-    return max(sorted(_one_edit_from(word) & _frequencies().keys()), key=frequency, default=word)
+    return max(sorted(_frequencies().keys() & _one_edit_from(word)), key=frequency, default=word)
 
 
-def _one_edit_from(word: str) -> set[str]:
+def _one_edit_from(word: str) -> list[str]:
     """Only edits between a start and an end that some English word has, which are few.
 
     That is quicker than SymSpell's index, which also takes seconds to build in each worker.
     """
-    forwards, backwards = _sorted_words()
-    latest, earliest = (
-        _shared_start(word, forwards),
-        len(word) - _shared_start(word[::-1], backwards),
-    )
-    edits = set()
-    for place in range(max(earliest - 2, 0), latest + 1):
+    forwards, backwards = _next_letters()
+    earliest = len(word) - backwards.shared_start(word[::-1])
+    edits = []
+    for place in range(max(earliest - 2, 0), forwards.shared_start(word) + 1):
         head, tail = word[:place], word[place:]
-        edits.add(head + tail[1::-1] + tail[2:])
+        edits.append(head + tail[1::-1] + tail[2:])
         if place >= earliest - 1:
-            edits.update([head + letter + tail[1:] for letter in ("", *ascii_lowercase)])
-        if place >= earliest:
-            edits.update([head + letter + tail for letter in ascii_lowercase])
+            starts = [head + letter for letter in forwards[head] if letter in ascii_lowercase]
+            edits += [start + tail[1:] for start in (head, *starts)]
+            if place >= earliest:
+                edits += [start + tail for start in starts]
     return edits
 
 
-def _shared_start(word: str, words: list[str]) -> int:
-    """The most first letters that it shares with any of the sorted words."""
-    place = bisect(words, word)
-    return max(len(commonprefix((word, near))) for near in words[max(place - 1, 0) : place + 1])
+class _NextLetters(dict[str, str]):
+    """The letters that follow a start in any of the words, found when first asked for."""
+
+    def __init__(self, words: Iterable[str]) -> None:
+        self._words = sorted(words)
+
+    def __missing__(self, start: str) -> str:
+        first, end = (bisect_left(self._words, bound) for bound in (start, f"{start}\uffff"))
+        following = {word[len(start) : len(start) + 1] for word in self._words[first:end]}
+        return self.setdefault(start, "".join(following))
+
+    def shared_start(self, word: str) -> int:
+        """The most first letters that the word shares with any."""
+        for length, letter in enumerate(word):
+            if letter not in self[word[:length]]:
+                return length
+        return len(word)
 
 
 @cache
-def _sorted_words() -> tuple[list[str], list[str]]:
-    return sorted(_frequencies()), sorted(word[::-1] for word in _frequencies())
+def _next_letters() -> tuple[_NextLetters, _NextLetters]:
+    return _NextLetters(_frequencies()), _NextLetters(word[::-1] for word in _frequencies())
+
+
+@cache
+def _lemma_table() -> dict[str, dict[str, tuple[str, ...]]]:
+    """lemminflect's own tables, since its look-up makes two deep copies for each word."""
+    table = LemmaLUCodec.load(config.lemma_lu_fn)
+    for word, by_class in OverridesCodec.load(config.lemma_overrides_fn).items():
+        table.setdefault(word, {}).update(by_class)
+    return table
 
 
 @cache

@@ -48,19 +48,36 @@ class Tokens:
     offsets: NDArray[np.int64]
     is_negated: NDArray[np.bool_]
 
+    def to_arrow(self) -> pa.Table:
+        offsets, words = self.offsets.astype(np.int32), pa.DictionaryArray.from_arrays
+        columns = {"words": words(self.ids, self.words), "is_negated": pa.array(self.is_negated)}
+        return pa.table({name: pa.ListArray.from_arrays(offsets, c) for name, c in columns.items()})
+
+    @classmethod
+    def from_arrow(cls, table: pa.Table) -> "Tokens":
+        lists, is_negated = table["words"].chunk(0), table["is_negated"].chunk(0).values
+        words, offsets = lists.values, lists.offsets.to_numpy().astype(np.int64)
+        return cls(words.dictionary, words.indices.to_numpy(), offsets, np.asarray(is_negated))
+
 
 def tokenise(texts: pa.Array) -> Tokens:
     """Tokens without links and mentions. A null text has none."""
-    plain = pc.utf8_lower(remove_links_and_mentions(pc.fill_null(texts, "")))
-    chunks = pc.utf8_split_whitespace(plain)
-    # Python sees each distinct run of non-blanks once; Arrow spreads the result over the posts.
+    chunks = pc.ascii_split_whitespace(pc.fill_null(texts, ""))
+    # Patterns and Python see each distinct run of non-blanks once; the result is then spread.
     distinct = chunks.flatten().dictionary_encode()
-    pieces = _split_chunks(distinct.dictionary)
+    bare = pc.utf8_split_whitespace(pc.utf8_lower(remove_links_and_mentions(distinct.dictionary)))
+    lowered = bare.flatten().dictionary_encode()
+    pieces = _split_chunks(lowered.dictionary)
     words = pieces.flatten().dictionary_encode()
-    ids_by_chunk = pa.ListArray.from_arrays(pieces.offsets, words.indices).take(distinct.indices)
-    ids = ids_by_chunk.flatten().to_numpy()
-    offsets = ids_by_chunk.offsets.to_numpy()[chunks.offsets.to_numpy()].astype(np.int64)
-    return Tokens(words.dictionary, ids, offsets, _negated(words.dictionary, ids, offsets))
+    ids = pa.ListArray.from_arrays(pieces.offsets, words.indices)
+    ids = _joined(_joined(ids.take(lowered.indices), bare).take(distinct.indices), chunks)
+    flat, offsets = ids.flatten().to_numpy(), ids.offsets.to_numpy().astype(np.int64)
+    return Tokens(words.dictionary, flat, offsets, _negated(words.dictionary, flat, offsets))
+
+
+def _joined(lists: pa.ListArray, groups: pa.ListArray) -> pa.ListArray:
+    """One list for each group, where `lists` has one for each of the groups' items."""
+    return pa.ListArray.from_arrays(lists.offsets.take(groups.offsets), lists.values)
 
 
 def _split_chunks(chunks: pa.StringArray) -> pa.ListArray:
@@ -80,7 +97,8 @@ def split_chunk(chunk: str) -> tuple[str, ...]:
     """The tokens of a lower-case run of non-blanks. A letter repeats three times at most."""
     if not chunk.isalpha():
         chunk = html.unescape(chunk).replace("’", "'")
-    chunk = _ELONGATION.sub(r"\1\1\1", chunk)
+    if _ELONGATION.search(chunk):
+        chunk = _ELONGATION.sub(r"\1\1\1", chunk)
     if "hahaha" in chunk:
         chunk = _LAUGHTER.sub("hahaha", chunk)
     return tuple([token for token in _TOKEN.findall(chunk) if len(token) <= _LONGEST_WORD])
@@ -90,17 +108,16 @@ def _negated(
     words: pa.StringArray, ids: NDArray[np.int32], offsets: NDArray[np.int64]
 ) -> NDArray[np.bool_]:
     """Whether each word closely follows a negator in its own clause."""
-
-    def of_tokens(of_words: pa.BooleanArray) -> NDArray[np.bool_]:
-        return np.asarray(of_words)[ids]
-
-    negates = of_tokens(pc.or_(pc.is_in(words, _NEGATORS), pc.ends_with(words, "n't")))
+    is_negator = np.asarray(pc.or_(pc.is_in(words, _NEGATORS), pc.ends_with(words, "n't")))
     is_word = pc.match_substring_regex(words, r"^\pL")
-    ends_scope = of_tokens(pc.or_(pc.is_in(words, _SCOPE_ENDS), pc.invert(is_word)))
-    position = np.arange(len(ids))
-    last_negator = np.maximum.accumulate(np.where(negates, position, -1))
-    last_end = np.maximum.accumulate(np.where(ends_scope, position, -1))
-    post_start = np.repeat(offsets[:-1], np.diff(offsets))
-    distance = position - last_negator
-    is_open = (last_negator > last_end) & (last_negator >= post_start)
-    return is_open & (distance > 0) & (distance <= _SCOPE_WORDS)
+    goes_on = np.asarray(pc.and_not(is_word, pc.is_in(words, _SCOPE_ENDS))) & ~is_negator
+    # For each negator, a place that moves through its scope.
+    places = np.flatnonzero((is_negator & np.asarray(is_word))[ids])
+    post_ends = offsets[np.searchsorted(offsets, places, "right")]
+    is_negated = np.zeros(len(ids), bool)
+    for _ in range(_SCOPE_WORDS):
+        places += 1
+        is_open = (places < post_ends) & goes_on[ids[np.minimum(places, len(ids) - 1)]]
+        places, post_ends = places[is_open], post_ends[is_open]
+        is_negated[places] = True
+    return is_negated

@@ -17,10 +17,11 @@ from traitscope.slda.fit import fit
 from traitscope.slda.model import SldaModel
 from traitscope.slda.seeds import read_seeds
 from traitscope.spark.den_udfs import ShippedEncoder
-from traitscope.spark.slda_fit import design_topics, write_shards
+from traitscope.spark.slda_fit import write_shards
 from traitscope.spark.slda_refine import with_refiner
-from traitscope.spark.slda_scores import estimate_norms, score_posts, scored_schema
-from traitscope.spark.tables import read_table, write_once
+from traitscope.spark.slda_scores import estimate_norms, scored_schema, write_scored_posts
+from traitscope.spark.slda_words import design_topics, tokenise_posts
+from traitscope.spark.tables import parquet_files, read_table
 from traitscope.storage import Location
 from traitscope.workflows.den_stages import ship_encoder
 from traitscope.workflows.run import Run
@@ -47,7 +48,7 @@ def prepare_topics(run: Run, reference: str | None) -> SldaModel | Designer:
 
 def label_posts(space: Workspace, topics: SldaModel | Designer, posts: DataFrame) -> Labelled:
     """The posts with their shares, after fitting and publishing a model if need be."""
-    model = topics if isinstance(topics, SldaModel) else _fit(space, topics, posts)
+    model, shards = (topics, None) if isinstance(topics, SldaModel) else _fit(space, topics, posts)
     encoder = ship_refiner(space, model)
     if model.settings.refine and model is not topics:
         with space.stage("refine", "Teaching the encoder's head"):
@@ -55,9 +56,11 @@ def label_posts(space: Workspace, topics: SldaModel | Designer, posts: DataFrame
             model = with_refiner(posts, model, encoder)
     with space.stage("label", "Labelling posts"):
         keep_text = space.settings.output.text
-        scores = partial(score_posts, posts, model, keep_text=keep_text, encoder=encoder)
+        write = partial(write_scored_posts, posts, model, keep_text=keep_text, encoder=encoder)
         depends_on = space.versions.get("slda") or _design_of(space), encoder and encoder.settings
-        files = write_once(space.checkpoint("label", *depends_on, keep_text), scores)
+        folder = space.checkpoint("label", *depends_on, keep_text)
+        once(folder, partial(write, work=space.work / "label", shards=shards))
+        files = parquet_files(folder)
         scored = read_table(space.spark, files, scored_schema(posts, model, keep_text=keep_text))
         if model is not topics:
             model = replace(model, norms=estimate_norms(scored, model.share_columns))
@@ -92,15 +95,20 @@ def _ship(space: Workspace, settings: EncoderSettings) -> ShippedEncoder:
     return ship_encoder(space, folder, settings.model_copy(update=local))
 
 
-def _fit(space: Workspace, designer: Designer, posts: DataFrame) -> SldaModel:
+def _fit(
+    space: Workspace, designer: Designer, posts: DataFrame
+) -> tuple[SldaModel, Location | None]:
+    """The model and, unless an earlier run fitted it, the folder of the posts' shards."""
     settings, saved = designer.settings, space.scratch / _SAVED
-    # A model fresh from its fit still knows the corpus's rare words, and so labels it faster.
+    encoded = space.work / "shards"
     fresh: list[SldaModel] = []
 
     def fit_and_save(folder: Location) -> None:
         with space.stage("clean", "Cleaning posts"):
-            design = design_topics(posts, designer, space.work / "words")
-            shards = write_shards(posts, design, settings.shards, space.work / "shards")
+            tokenised = tokenise_posts(posts, space.work / "words")
+            design = design_topics(tokenised, designer)
+            shards = write_shards(tokenised, design, settings.shards, encoded)
+            tokenised.tokens.delete()
         with space.stage("fit", "Fitting topics"):
             fresh.append(fit(design, shards, settings, space.checkpoints))
         fresh[0].save(saved)
@@ -118,4 +126,4 @@ def _fit(space: Workspace, designer: Designer, posts: DataFrame) -> SldaModel:
     space.log_history([{"slda.log_likelihood": value} for value in likelihoods])
     figures = {name: model.fit[name] for name in ("tokens", "terms", "shards", "chain_agreement")}
     space.metrics |= {f"slda.{name}": value for name, value in figures.items() if value is not None}
-    return model
+    return model, encoded if fresh else None

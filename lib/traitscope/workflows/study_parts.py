@@ -24,8 +24,9 @@ from traitscope.slda.seeds import read_seeds
 from traitscope.slda.settings import SldaSettings
 from traitscope.spark import study as on_spark
 from traitscope.spark.distributions import value_counts
-from traitscope.spark.slda_fit import design_topics, write_shards
+from traitscope.spark.slda_fit import write_shards
 from traitscope.spark.slda_scores import score_posts
+from traitscope.spark.slda_words import design_topics, tokenise_posts
 from traitscope.workflows.ingest import note_conflicting_labels, read_dump
 from traitscope.workflows.run import Run
 
@@ -42,6 +43,8 @@ class Study:
         self._distributions = _distributions(run.settings.slda)
         self._designers = {name: Designer(slda) for name, slda in self._distributions.items()}
         self._dump = read_dump(run)
+        with run.stage("clean", "Tokenising posts"):
+            self._tokenised = tokenise_posts(self._dump.posts, run.output.work / "words")
         self._run_jobs = partial(on_spark.run_jobs, run.spark)
         self._models: dict[str, SldaModel] = {}
         self._scored: dict[str, DataFrame] = {}
@@ -50,9 +53,9 @@ class Study:
         run, posts, rows = self._run, self._dump.posts, []
         for name, designer in self._designers.items():
             with run.stage("label", f"Fitting topics and labelling posts: {name}"):
-                design = design_topics(posts, designer, run.output.work / f"{name}-words")
+                design = design_topics(self._tokenised, designer)
                 shards = write_shards(
-                    posts, design, run.settings.slda.shards, run.output.work / name
+                    self._tokenised, design, run.settings.slda.shards, run.output.work / name
                 )
                 model = fit(design, shards, designer.settings, run.output.checkpoints)
                 scored = score_posts(posts, model, keep_text=run.settings.output.text)
@@ -78,7 +81,7 @@ class Study:
         designer, run = self._designers[_MULTICLASS], self._run
         corpus = Corpus.of(self._sample, designer, fewest_terms=n_topics(designer.settings) + 1)
         folder = run.output.work / "reference"
-        reference = write_shards(self._dump.posts, corpus.design, run.settings.slda.shards, folder)
+        reference = write_shards(self._tokenised, corpus.design, run.settings.slda.shards, folder)
         return compare(corpus, reference, self._distributions, self._settings, self._run_jobs)
 
     def similarity(self) -> list[Table]:
