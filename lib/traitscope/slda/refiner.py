@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from traitscope.encoder.model import Encoder
 
 _RIDGE = 5.0
+_POSTS_AT_ONCE = 10_000
 # Whole multiples of this step multiply and add up exactly, in any order.
 _STEP = 2.0**-14
 # The head labels a post by itself only when it sees this much more than in the average post.
@@ -71,7 +72,11 @@ class Refiner:
     def refine(
         self, texts: pa.Array, shares: Matrix, labels: NDArray[np.int64]
     ) -> tuple[Matrix, NDArray[np.int64]]:
-        excess = (unit_vectors(texts, self.encoder, self.device) - self.mean_vector) @ self.weights
+        excess = np.empty_like(shares)
+        for start in range(0, len(texts), _POSTS_AT_ONCE):
+            part = slice(start, start + _POSTS_AT_ONCE)
+            vectors = unit_vectors(texts[part], self.encoder, self.device)
+            excess[part] = (vectors - self.mean_vector) @ self.weights
         head = np.maximum(self.mean_shares + excess, 0)
         refined = (shares + head / np.maximum(head.sum(axis=1, keepdims=True), 1)) / 2
         leading = refined.argmax(axis=1)

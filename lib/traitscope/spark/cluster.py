@@ -14,9 +14,13 @@ EXECUTOR_GPUS = "spark.executor.resource.gpu.amount"
 TASK_GPUS = "spark.task.resource.gpu.amount"
 
 
+def is_local_master(master: str) -> bool:
+    return master.partition("[")[0] == "local"
+
+
 def check_gpu_request(conf: SparkConf) -> None:
     of_executor, of_task = (float(conf.get(key, "0")) for key in (EXECUTOR_GPUS, TASK_GPUS))
-    if (of_executor or of_task) and conf.get("spark.master", "").partition("[")[0] == "local":
+    if (of_executor or of_task) and is_local_master(conf.get("spark.master", "")):
         raise TraitscopeError(
             "Spark's local mode does not schedule GPUs. Leave out spark.*.resource.gpu.*: "
             "traitscope then uses this machine's GPU by itself."

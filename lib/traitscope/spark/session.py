@@ -14,9 +14,11 @@ from pyspark.errors import PySparkRuntimeError
 from pyspark.sql import SparkSession
 
 from traitscope.errors import TraitscopeError
-from traitscope.spark.cluster import check_executors, check_gpu_request
+from traitscope.spark.cluster import check_executors, check_gpu_request, is_local_master
 from traitscope.spark.java import INSTALL_JAVA, require_java
 from traitscope.spark.settings import SparkSettings
+from traitscope.spark.warm_up import warm_up_sql
+from traitscope.storage import Location
 
 _DEFAULTS = {
     "spark.app.name": "traitscope",
@@ -40,17 +42,27 @@ _LOCAL_DEFAULTS = {
     # Adaptive execution merges these on small inputs.
     "spark.sql.shuffle.partitions": "32",
     "spark.python.daemon.module": "traitscope.spark.worker_daemon",
+    # Only the UI would show the plans that Spark spells out for every query.
+    "spark.sql.ui.explainMode": "simple",
 }
-_JAVA_OPTIONS = "-XX:+UseParallelGC"
-# On a small input, compiling and planning cost more than they save.
+# Without a start size, Java collects garbage in full several times while it loads Spark's classes.
+_JAVA_OPTIONS = "-XX:+UseParallelGC -XX:MetaspaceSize=256m"
+# Python does the heavy work, so Java's optimising compiler costs more than it saves up to here.
+_MEDIUM_BYTES = 2**32
+_QUICK_JAVA = (
+    f"{_JAVA_OPTIONS} -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m "
+    # It loads only Spark's own classes.
+    "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
+)
+# On a small input, generating code and planning anew do too.
+_SMALL_BYTES = 2**24
 _SMALL_INPUT = {
-    "spark.driver.extraJavaOptions": f"{_JAVA_OPTIONS} -XX:TieredStopAtLevel=1",
     "spark.sql.adaptive.enabled": "false",
     "spark.sql.codegen.factoryMode": "NO_CODEGEN",
     "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.constraintPropagation.enabled": "false",
     "spark.sql.shuffle.partitions": "2",
 }
-_SMALL_BYTES = 2**24
 # Below this, loading the libraries in a second Python worker is not worth it.
 _TINY_BYTES = 2**19
 _RAISED_ON_EXECUTOR = re.compile(
@@ -60,7 +72,7 @@ _RAISED_ON_EXECUTOR = re.compile(
 
 @contextmanager
 def spark_session(
-    settings: SparkSettings, log_file: Path, input_bytes: float = math.inf
+    settings: SparkSettings, log_file: Path, input_bytes: float = math.inf, will_query: bool = False
 ) -> Iterator[SparkSession]:
     """A session, stopped afterwards unless the caller had one. Our JVM logs to `log_file`."""
     if active := SparkSession.getActiveSession():
@@ -70,6 +82,8 @@ def spark_session(
     try:
         if not is_local(spark.sparkContext):
             check_executors(spark.sparkContext, settings.executor_wait_seconds)
+        elif will_query and input_bytes <= _SMALL_BYTES:
+            warm_up_sql(spark, Location.of(log_file.parent / "warm-up"))
         yield spark
     finally:
         spark.stop()
@@ -87,7 +101,7 @@ def start_spark(
     for key, value in {
         **_DEFAULTS,
         **(_LOCAL_DEFAULTS if is_one_machine else {}),
-        **(_for_small_input(conf, input_bytes) if is_one_machine else {}),
+        **(_for_small_input(conf, input_bytes, is_submitted) if is_one_machine else {}),
         **settings.conf,
     }.items():
         conf.setIfMissing(key, value)
@@ -95,29 +109,33 @@ def start_spark(
     if is_one_machine:
         os.environ["PYSPARK_PYTHON"] = sys.executable
     if not is_submitted:
+        options = _QUICK_JAVA if input_bytes <= _MEDIUM_BYTES and is_one_machine else _JAVA_OPTIONS
+        conf.setIfMissing("spark.driver.extraJavaOptions", options)
         _launch_jvm(conf, settings, log_file)
     return SparkSession.builder.config(conf=conf).getOrCreate()
 
 
-def _for_small_input(conf: SparkConf, input_bytes: float) -> dict[str, str]:
+def _for_small_input(conf: SparkConf, input_bytes: float, is_submitted: bool) -> dict[str, str]:
     if input_bytes > _SMALL_BYTES:
         return {}
     if input_bytes > _TINY_BYTES or conf.get("spark.master") != "local[*]":
         return _SMALL_INPUT
-    cores = str(min(joblib.cpu_count(), 4))
-    conf.set("spark.master", f"local[{cores}]")
-    return _SMALL_INPUT | {"spark.task.cpus": cores, "spark.default.parallelism": "1"}
+    cores = min(joblib.cpu_count(), 4)
+    # One task at a time has every core, and a second place is for the warm-up.
+    if not is_submitted:
+        conf.set("spark.master", f"local[{2 * cores}]")
+    one_task = dict.fromkeys(("spark.default.parallelism", "spark.sql.shuffle.partitions"), "1")
+    return _SMALL_INPUT | one_task | {"spark.task.cpus": str(cores)}
 
 
 def is_local(context: SparkContext) -> bool:
     """Whether tasks run in the driver's JVM, and see its files."""
-    return str(context.master).partition("[")[0] == "local"
+    return is_local_master(str(context.master))
 
 
 def _launch_jvm(conf: SparkConf, settings: SparkSettings, log_file: Path) -> None:
     require_java()
     conf.setIfMissing("spark.driver.memory", settings.driver_memory)
-    conf.setIfMissing("spark.driver.extraJavaOptions", _JAVA_OPTIONS)
     # The JVM and its Python workers keep the standard error that it is launched with.
     terminal = os.dup(2)
     try:

@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -21,11 +22,24 @@ class Tracker:
     """Logs to one run. `unlogged` lists what the store did not take."""
 
     def __init__(self) -> None:
-        self.run_id: str | None = None
+        self._run_id: str | None = None
+        self._starting: threading.Thread | None = None
         self.unlogged: list[str] = []
         self._failure: str | None = None
 
+    @property
+    def run_id(self) -> str | None:
+        """Waits for the run to have started."""
+        if self._starting and self._starting is not threading.current_thread():
+            self._starting.join()
+        return self._run_id
+
     def start(self, command: str, settings: TrackingSettings, params: Mapping[str, Any]) -> None:
+        """In the background, since importing MLflow and setting up a new store take seconds."""
+        self._starting = threading.Thread(target=self._start, args=(command, settings, params))
+        self._starting.start()
+
+    def _start(self, command: str, settings: TrackingSettings, params: Mapping[str, Any]) -> None:
         import mlflow
 
         with self._trying("settings"):
@@ -34,35 +48,40 @@ class Tracker:
             experiment = mlflow.set_experiment(name)
             tags = {"traitscope.command": command, "traitscope.version": __version__}
             run = client.create_run(experiment.experiment_id, tags=tags, run_name=command)
-            self.run_id = run.info.run_id
+            self._run_id = run.info.run_id
         self.log_params(params)
 
     def require_store(self) -> None:
         """For work whose point is the registry."""
-        if self._failure:
+        if not self.run_id or self._failure:
             raise TraitscopeError(
                 f"MLflow's store cannot be used: {self._failure}\nCheck MLFLOW_TRACKING_URI."
             )
 
     def log_params(self, params: Mapping[str, Any]) -> None:
-        from mlflow.entities import Param
+        with self._trying("settings"):
+            if self._is_open():
+                from mlflow.entities import Param
 
-        self._send("settings", params=[Param(_key(k), str(v)) for k, v in params.items()])
+                entries = [Param(_key(name), str(value)) for name, value in params.items()]
+                connect().log_batch(str(self.run_id), params=entries)
 
     def log_metrics(self, metrics: Mapping[str, float]) -> None:
         self.log_history([metrics])
 
     def log_history(self, steps: Sequence[Mapping[str, float]]) -> None:
         """Log metrics that have a value for each round or epoch."""
-        from mlflow.entities import Metric
+        with self._trying("metrics"):
+            if self._is_open():
+                from mlflow.entities import Metric
 
-        now = int(time.time() * 1000)
-        metrics = [
-            Metric(_key(name), float(value), now, step)
-            for step, values in enumerate(steps)
-            for name, value in values.items()
-        ]
-        self._send("metrics", metrics=metrics)
+                now = int(time.time() * 1000)
+                metrics = [
+                    Metric(_key(name), float(value), now, step)
+                    for step, values in enumerate(steps)
+                    for name, value in values.items()
+                ]
+                connect().log_batch(str(self.run_id), metrics=metrics)
 
     def log_text(self, name: str, text: str) -> None:
         with self._trying(name):
@@ -71,13 +90,13 @@ class Tracker:
 
     def log_model(self, folder: Path, register_as: str | None) -> str | None:
         """Log a saved model. If it is to be registered, return its `models:/name/version`."""
-        import mlflow
-
-        from traitscope.tracking.packaging import log_model
-
         with self._trying("the model"):
-            if self.run_id and not self._failure:
-                uri = log_model(folder, self.run_id)
+            if self._is_open():
+                import mlflow
+
+                from traitscope.tracking.packaging import log_model
+
+                uri = log_model(folder, str(self.run_id))
                 if register_as:
                     version = mlflow.register_model(uri, register_as).version
                     return f"models:/{register_as}/{version}"
@@ -88,10 +107,9 @@ class Tracker:
             if self.run_id:
                 connect().set_terminated(self.run_id, "FINISHED" if succeeded else "FAILED")
 
-    def _send(self, what: str, **batch: Any) -> None:
-        with self._trying(what):
-            if self.run_id and not self._failure:
-                connect().log_batch(self.run_id, **batch)
+    def _is_open(self) -> bool:
+        """Asked before MLflow is imported, which two threads must not do at once."""
+        return bool(self.run_id) and not self._failure
 
     @contextmanager
     def _trying(self, what: str) -> Iterator[None]:

@@ -6,7 +6,6 @@ import platform
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -54,11 +53,10 @@ class Run(Workspace):
         log.info("Starting Spark")
         started = time.monotonic()
         command, settings = self.request.command, self.settings
-        with ThreadPoolExecutor(1) as background:
-            params = dict(flatten(recorded_settings(settings)))
-            background.submit(self.tracker.start, command, settings.tracking, params)
-            session = spark_session(settings.spark, self.scratch / "spark.log", self.input_bytes)
-            spark = self._resources.enter_context(session)
+        self.tracker.start(command, settings.tracking, dict(flatten(recorded_settings(settings))))
+        log_file, will_query = self.scratch / "spark.log", command != "ingest"
+        session = spark_session(settings.spark, log_file, self.input_bytes, will_query)
+        spark = self._resources.enter_context(session)
         if self.request.register:
             self.tracker.require_store()
         self._seconds["start"] = time.monotonic() - started
