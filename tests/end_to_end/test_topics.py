@@ -148,7 +148,7 @@ def test_a_refined_model_reads_wording_that_no_list_holds(traitscope):
         model.score_texts(list(posts.text))[SHARES], posts[SHARES], atol=1e-3
     )
 
-    texts = ["The bus leaves at nine", "I am down in the dumps", "I am over the moon"]
+    texts = ["The bus leaves at nine", "I am down in the dumps", "I am on cloud nine"]
     neutral, low, high = (row for _, row in model.score_texts(texts).iterrows())
     assert neutral.pen_label is None
     assert low.pen_neuroticism > max(neutral.pen_neuroticism, high.pen_neuroticism)

@@ -45,8 +45,8 @@ _LOCAL_DEFAULTS = {
     # Only the UI would show the plans that Spark spells out for every query.
     "spark.sql.ui.explainMode": "simple",
 }
-# Without a start size, Java collects garbage in full several times while it loads Spark's classes.
-_JAVA_OPTIONS = "-XX:+UseParallelGC -XX:MetaspaceSize=256m"
+# Or Java collects in full while it loads Spark, and lets its young generation fill the heap.
+_JAVA_OPTIONS = "-XX:+UseParallelGC -XX:MetaspaceSize=256m -Xmn256m"
 # Python does the heavy work, so Java's optimising compiler costs more than it saves up to here.
 _MEDIUM_BYTES = 2**32
 _QUICK_JAVA = (
