@@ -122,7 +122,7 @@ def drift(found: Mapping[str, Mapping[str, Any]]) -> Chart | None:
         return None
     caption = (
         "The grey band holds nine in ten of DEN's training users, with a tick at their median. "
-        "This dump's median user is a blue dot, or a red diamond where most users lie outside."
+        "This dump's median user is a dot, or a diamond where most users lie outside."
     )
     return Chart.of("drift", "This dump beside DEN's training data", caption, panels(views, 34))
 
