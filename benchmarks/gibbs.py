@@ -1,13 +1,20 @@
-"""Gibbs sweeps on two cores, beside tomotopy with one worker and with two."""
+"""Gibbs sweeps on two cores beside tomotopy: tokens a second, and the time to its likelihood.
 
+Both get the same tokens, alpha, beta and seed words, and neither tunes its priors. Both are judged
+by one function, on held-out tweets. Drawing the start and judging are not timed.
+"""
+
+import argparse
 import tempfile
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial, reduce
+from statistics import median
 
 import numpy as np
 import pyarrow as pa
 import tomotopy
-from timing import REPEATS, side_by_side
+from timing import REPEATS, report, seconds
 from tweets import tweets
 
 from traitscope.config import load_settings
@@ -20,7 +27,14 @@ from traitscope.slda.settings import SldaSettings
 from traitscope.slda.shards import Shards, write_shard
 from traitscope.storage import Location
 
-POSTS, HELD_OUT, ROUNDS = 200_000, 10_000, 2
+POSTS, HELD_OUT = 200_000, 10_000
+PEER_SCHEMES = {
+    "1 worker": {"workers": 1},
+    "2 workers, partition": {"workers": 2, "parallel": tomotopy.ParallelScheme.PARTITION},
+    "2 workers, copy and merge": {"workers": 2, "parallel": tomotopy.ParallelScheme.COPY_MERGE},
+}
+# How many times the peer's sweeps we may take to reach its likelihood.
+PATIENCE = 6
 
 
 def paper_settings(topics: int) -> SldaSettings:
@@ -37,7 +51,7 @@ def designed(texts: pa.Array, settings: SldaSettings) -> Design:
 
 def tomotopy_model(posts: Documents, design: Design, settings: SldaSettings) -> tomotopy.LDAModel:
     topics = len(design.seeds) + settings.unseeded_topics
-    model = tomotopy.LDAModel(k=topics, alpha=settings.alpha, eta=settings.beta, seed=0)
+    model = tomotopy.LDAModel(k=topics, alpha=settings.alpha, eta=settings.beta, seed=settings.seed)
     model.optim_interval = 0
     names = np.array(design.vocabulary.terms, object)[posts.terms].tolist()
     for start, end in zip(posts.offsets[:-1].tolist(), posts.offsets[1:].tolist(), strict=True):
@@ -45,7 +59,7 @@ def tomotopy_model(posts: Documents, design: Design, settings: SldaSettings) -> 
     for term in np.flatnonzero(design.is_seed.any(1)):
         prior = settings.beta + np.pad(design.is_seed[term], (0, settings.unseeded_topics))
         model.set_word_prior(design.vocabulary.terms[term], prior.tolist())
-    model.train(0)
+    model.train(0, workers=1)
     return model
 
 
@@ -58,19 +72,24 @@ class Fit:
             digests = {n: write_shard(place, n, half) for n, half in enumerate(halves)}
             shards = Shards(place, digests, lambda task, n: reduce(np.add, map(task, range(n))))
             self.priors, start = priors_and_start(design, shards, settings)
-        self.shards = [(h, sampler.draw_start(h, self.priors, start, (len(h),))) for h in halves]
+        start = sampler.with_leanings(start, self.priors, (settings.seed, 2))
+        self.shards = [
+            (half, sampler.draw_start(half, self.priors, start, (settings.seed, number)))
+            for number, half in enumerate(halves)
+        ]
         self.counts = sum(sampler.count(*shard, self.priors) for shard in self.shards)
-        self.rounds = 0
+        self.seed, self.sweeps = settings.seed, 0
+        # Compiles, or loads from the cache.
+        self.round(0)
 
-    def run(self, rounds: int, sweeps: int) -> None:
+    def round(self, sweeps: int) -> None:
         def sweep(number: int) -> np.ndarray:
-            stream = (self.rounds, number)
+            stream = (self.seed, number, self.sweeps + 1)
             return sampler.sweep(*self.shards[number], self.counts, self.priors, sweeps, stream)
 
         with ThreadPoolExecutor(2) as cores:
-            for _ in range(rounds):
-                self.counts = self.counts + sum(cores.map(sweep, range(2)))
-                self.rounds += 1
+            self.counts = sum(cores.map(sweep, range(2)), self.counts)
+        self.sweeps += sweeps
 
 
 def _phi(model: tomotopy.LDAModel, design: Design) -> np.ndarray:
@@ -80,31 +99,74 @@ def _phi(model: tomotopy.LDAModel, design: Design) -> np.ndarray:
     return phi
 
 
-def main() -> None:
-    texts = pa.array(list(tweets(POSTS + HELD_OUT)))
-    design = designed(texts[:POSTS], paper_settings(3))
-    encode = design.vocabulary.encode
-    posts, held_out = encode(texts[:POSTS]), encode(texts[POSTS:])
-    held_out = held_out.keeping(design.counts[held_out.terms] > 0)
-    for topics in (3, 20, 100):
-        settings = paper_settings(topics)
-        ours = Fit(
-            [encode(texts[: POSTS // 2]), encode(texts[POSTS // 2 : POSTS])], design, settings
-        )
-        ours.run(1, 0)
-        sweeps = ROUNDS * settings.sweeps_per_round
-        theirs = {workers: tomotopy_model(posts, design, settings) for workers in (1, 2)}
-        peers = {f"tomotopy, {n} workers": partial(m.train, sweeps, n) for n, m in theirs.items()}
-        work = partial(ours.run, ROUNDS, settings.sweeps_per_round)
-        taken = side_by_side(f"Sweeps, {topics} topics", work, peers)
-        phis = [sampler.word_distributions(ours.counts, ours.priors)]
-        phis += [_phi(model, design) for model in theirs.values()]
-        fits = [np.divide(*completion_log_likelihood(held_out, p, ours.priors.alpha)) for p in phis]
-        print(
-            f"  {sweeps * len(posts.terms) / taken / 1e6:.0f} million tokens a second. Held-out "
-            f"log-likelihood after {REPEATS * sweeps} sweeps, ours first: {np.round(fits, 3)}"
-        )
+class Race:
+    def __init__(self) -> None:
+        texts = pa.array(list(tweets(POSTS + HELD_OUT)))
+        self.design = designed(texts[:POSTS], paper_settings(3))
+        encode = self.design.vocabulary.encode
+        self.posts, held_out = encode(texts[:POSTS]), encode(texts[POSTS:])
+        self.halves = [encode(texts[: POSTS // 2]), encode(texts[POSTS // 2 : POSTS])]
+        self.held_out = held_out.keeping(self.design.counts[held_out.terms] > 0)
+
+    def likelihood(self, phi: np.ndarray, settings: SldaSettings) -> float:
+        alpha = np.full(phi.shape[1], settings.alpha)
+        return np.divide(*completion_log_likelihood(self.held_out, phi, alpha))
+
+    def quickest_scheme(self, settings: SldaSettings) -> str:
+        model = tomotopy_model(self.posts, self.design, settings)
+        taken = {
+            name: seconds(partial(model.train, 4, **how)) for name, how in PEER_SCHEMES.items()
+        }
+        return min(taken, key=taken.get)
+
+    def peer(self, settings: SldaSettings, scheme: str, sweeps: int) -> tuple[float, float]:
+        """Seconds, and the likelihood."""
+        model = tomotopy_model(self.posts, self.design, settings)
+        taken = seconds(partial(model.train, sweeps, **PEER_SCHEMES[scheme]))
+        return taken, self.likelihood(_phi(model, self.design), settings)
+
+    def ours(self, settings: SldaSettings, sweeps: int, goal: float) -> tuple[float, ...]:
+        """Seconds and likelihood after `sweeps`; seconds and sweeps to the goal, or infinity."""
+        fit, taken, level, reached = Fit(self.halves, self.design, settings), 0.0, None, None
+        while not (level and reached) and fit.sweeps < PATIENCE * sweeps:
+            taken += seconds(partial(fit.round, settings.sweeps_per_round))
+            now = self.likelihood(sampler.word_distributions(fit.counts, fit.priors), settings)
+            if not level and fit.sweeps >= sweeps:
+                level = taken * sweeps / fit.sweeps, now
+            if not reached and now >= goal:
+                reached = taken, fit.sweeps
+        return *level, *(reached or (np.inf, np.inf))
+
+    def run(self, topics: int, sweeps: int, intervals: list[int]) -> None:
+        base = paper_settings(topics)
+        scheme, theirs, ours = self.quickest_scheme(base), [], {each: [] for each in intervals}
+        for seed in range(REPEATS):
+            theirs.append(self.peer(base.model_copy(update={"seed": seed}), scheme, sweeps))
+            for interval, runs in ours.items():
+                settings = base.model_copy(update={"seed": seed, "sweeps_per_round": interval})
+                runs.append(self.ours(settings, sweeps, goal=theirs[-1][1]))
+        peer, (peer_seconds, goals) = f"tomotopy, {scheme}", zip(*theirs, strict=True)
+        for interval, runs in ours.items():
+            taken, levels, to_goal, sweeps_to_goal = zip(*runs, strict=True)
+            title = f"{topics} topics, {interval} sweeps a round"
+            report(f"{title}, tokens a second", peer, taken, peer_seconds)
+            report(f"{title}, time to its likelihood", peer, to_goal, peer_seconds)
+            print(
+                f"  {sweeps * len(self.posts.terms) / median(taken) / 1e6:.0f} million tokens a "
+                f"second. After {sweeps} sweeps {np.round(levels, 3)} against its "
+                f"{np.round(goals, 3)}, which we reach after {sweeps_to_goal}"
+            )
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--topics", type=int, nargs="+", default=[3, 20, 100])
+    parser.add_argument("--sweeps", type=int, default=30, help="The peer's.")
+    parser.add_argument(
+        "--intervals", type=int, nargs="+", default=[SldaSettings().sweeps_per_round, 1]
+    )
+    options = parser.parse_args()
+    warnings.filterwarnings("ignore", "The training result may differ")
+    race = Race()
+    for number in options.topics:
+        race.run(number, options.sweeps, options.intervals)

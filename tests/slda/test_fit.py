@@ -12,6 +12,7 @@ from slda_support import (
     write_planted_seeds,
 )
 from traitscope.config import load_settings
+from traitscope.slda.documents import Documents
 from traitscope.slda.inference import completion_log_likelihood
 from traitscope.slda.priors import priors_and_start
 from traitscope.slda.rounds import rounds, sampling_of
@@ -65,6 +66,18 @@ def test_counts_equal_the_assignments_after_every_round(settings, tmp_path):
         assert np.array_equal(progress.counts, expected)
         assert np.array_equal(priors.by_term(expected[0]).sum(axis=1), design.counts)
     assert number == 4
+
+
+def test_all_shards_start_a_word_leaning_to_the_same_free_topics(settings, tmp_path):
+    settings = changed(settings, shards=2, unseeded_topics=6)
+    design, shards = design_and_shards(TEXTS, settings, tmp_path)
+    priors, start = priors_and_start(design, shards, settings)
+    sampling, free = sampling_of(shards, priors, settings, Location.of(tmp_path)), []
+    for shard in range(2):
+        posts = Documents(**read_arrays(shards.folder / f"{shard}.npz"))
+        counts = sampling.first_round(start, shard, posts)[0][:, -5:]
+        free.append((counts - counts.mean(axis=1, keepdims=True)).ravel())
+    assert np.corrcoef(free)[0, 1] > 0.8
 
 
 def test_retried_and_reordered_tasks_change_nothing(settings, tmp_path):

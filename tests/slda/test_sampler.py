@@ -137,12 +137,30 @@ def test_a_shard_samples_against_the_counts_of_a_billion_other_tokens():
     assert change.sum() == 0
 
 
-def test_many_topics_are_drawn_by_their_chances_and_the_padding_never():
-    topics, rng = 21, np.random.default_rng(0)
-    priors = sampler.Priors(rng.random(topics), rng.random((2, topics)), np.full(2, -1, np.int32))
-    documents, states = documents_of([[0]] * 50_000), np.zeros(50_000, np.int16)
-    elsewhere = rng.integers(10**8, 10**9, (2, topics))
+@pytest.mark.parametrize(("topics", "seeded"), [(21, 2), (100, 19)])
+@pytest.mark.parametrize("term", [0, 1], ids=["a seed", "no seed"])
+def test_many_topics_are_drawn_by_their_chances_and_the_padding_never(topics, seeded, term):
+    rng, has_seeds, draws = np.random.default_rng(0), np.arange(topics) < seeded, 200_000
+    words = np.vstack([rng.random((2, topics)), GAMMA * has_seeds])
+    priors = sampler.Priors(0.2 + rng.random(topics), words, np.array([2, -1], np.int32))
+    documents, states = documents_of([[term]] * draws), np.zeros(draws, np.int16)
+    elsewhere = rng.integers(10**9, 10**10, (3, topics)) * (words > 0)
     counts = sampler.count(documents, states, priors) + elsewhere
     sampler.sweep(documents, states, counts, priors, 1, (0,))
-    chances = priors.alpha * elsewhere[0] / elsewhere.sum(0)
-    assert np.bincount(states) / len(states) == pytest.approx(chances / chances.sum(), abs=0.005)
+
+    # With so many tokens elsewhere, priors vanish, and a coin's chance cancels its side's total.
+    cells = np.array([elsewhere[term], elsewhere[2] * (term == 0)])
+    chances = (priors.alpha * cells / elsewhere.sum(0)).ravel()
+    expected, seen = draws * chances / chances.sum(), np.bincount(states, minlength=2 * topics)
+    assert np.all(np.abs(seen - expected) <= 4.5 * np.sqrt(expected))
+
+
+def test_leanings_move_weight_only_among_topics_that_are_alike():
+    words = np.array([[0.1] * 4, [0.1] * 4, [GAMMA, 0, 0, 0]])
+    priors = sampler.Priors(np.ones(4), words, np.array([2, -1], np.int32))
+    weights = np.array([[0.7, 0.1, 0.1, 0.1], [0.25] * 4])
+    leaning = sampler.with_leanings(weights, priors, (0,))
+    assert leaning[:, 0].tolist() == [0.7, 0.25]
+    assert leaning.sum(axis=1) == pytest.approx(1)
+    assert len(np.unique(leaning[:, 1:])) == 6
+    assert np.array_equal(sampler.with_leanings(np.ones((4, 3)), PRIORS, (0,)), np.ones((4, 3)))

@@ -58,10 +58,11 @@ class Sampling:
         return self.checkpoints / f"round-{round_number}"
 
     def first_round(self, start: NDArray[np.float64], shard: int, posts: Documents) -> Integers:
-        states = [
-            sampler.draw_start(posts, self.priors, start, (self.settings.seed, chain, shard, 0))
-            for chain in range(self.settings.chains)
-        ]
+        seed, states = self.settings.seed, []
+        for chain in range(self.settings.chains):
+            # Five numbers, since a shorter stream is padded with zeros and would be a shard's.
+            weights = sampler.with_leanings(start, self.priors, (seed, chain, 0, 0, 1))
+            states.append(sampler.draw_start(posts, self.priors, weights, (seed, chain, shard, 0)))
         write_arrays(self.states_file(0, shard), states=states)
         return np.array([sampler.count(posts, of_chain, self.priors) for of_chain in states])
 

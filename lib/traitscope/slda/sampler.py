@@ -15,6 +15,7 @@ for each seed. A token's state is its topic k if it is regular, and K + k if it 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,10 +23,13 @@ from scipy.special import gammaln
 
 from traitscope.compiled import compiled
 from traitscope.slda.documents import Documents
-from traitscope.slda.sweeps import aligned, padded_width, sweeper
+from traitscope.slda.sweeps import REGULAR_MASS, SEED_MASS, aligned, padded_width, sweeper
 
 Counts = NDArray[np.int64]
 States = NDArray[np.int16]
+
+# Much lower ties a word to one topic by chance, and much higher is an even spread again.
+_LEANING = 0.5
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,10 @@ class Priors:
     def n_terms(self) -> int:
         return len(self.seed_row)
 
+    @cached_property
+    def masses(self) -> NDArray[np.float64]:
+        return self.totals(self.words)
+
     def totals(self, matrix: NDArray[np.number]) -> NDArray[np.float64]:
         """For each topic, the sum over the regular rows and the sum over the seeds' rows."""
         parts = matrix[: self.n_terms], matrix[self.n_terms :]
@@ -51,6 +59,24 @@ class Priors:
         is_seed = self.seed_row >= 0
         merged[is_seed] += matrix[self.seed_row[is_seed]].astype(np.float64)
         return merged
+
+
+def with_leanings(
+    weights: NDArray[np.float64], priors: Priors, stream: tuple[int, ...]
+) -> NDArray[np.float64]:
+    """The start's weights, with each term's share of topics that are all alike spread at random.
+
+    Such topics have to be told apart by chance. Left to the sweeps, each shard would choose its own
+    way, and their sum would cancel; here all shards lean the same way from the start.
+    """
+    is_alike = (priors.words == priors.words[:, -1:]).all(axis=0)
+    is_alike &= (weights == weights[:, -1:]).all(axis=0)
+    if is_alike.sum() < 2:
+        return weights
+    shares = np.random.default_rng(stream).dirichlet([_LEANING] * is_alike.sum(), len(weights))
+    leaning = weights.copy()
+    leaning[:, is_alike] *= is_alike.sum() * shares
+    return leaning
 
 
 def draw_start(
@@ -69,7 +95,9 @@ def draw_start(
 
 def count(documents: Documents, states: States, priors: Priors) -> Counts:
     """The counts that the states add up to."""
-    return _count(documents.terms, states, priors.seed_row, *priors.words.shape)
+    counts = np.zeros(priors.words.shape, np.int64)
+    _add(counts, 1, documents.terms, states, priors.seed_row)
+    return counts
 
 
 def sweep(
@@ -81,35 +109,31 @@ def sweep(
     stream: tuple[int, ...],
 ) -> Counts:
     """Resample `states` in place, and return what that changes in the corpus's `counts`."""
-    before, topics = count(documents, states, priors), len(priors.alpha)
-    width, rest = padded_width(topics), counts - before
-
-    def padded(matrix: NDArray[np.number], dtype: type, fill: int = 0) -> np.ndarray:
-        wide = aligned((len(matrix), width), dtype)
-        wide[:, topics:] = fill
-        wide[:, :topics] = matrix
-        return wide
-
-    masses = priors.totals(priors.words)
-    of_topics = np.vstack([priors.alpha, masses[1] > 0, priors.totals(rest)])
+    topics, before = len(priors.alpha), states.copy()
+    width, masses = padded_width(topics), priors.masses
+    # Past 2**24 a float32 misses single tokens until the next round, which it can well afford.
+    uses = aligned((len(counts), width), np.float32)
+    np.add(counts, priors.words, out=uses[:, :topics])
+    uses[:, topics:] = 0
+    constants = np.zeros((SEED_MASS + 1, width), np.float32)
+    constants[:, :topics] = priors.alpha, masses[1] > 0, *priors.totals(counts), *masses
     # A mass that is not used must not be zero either, as it is divided by.
-    divisors = padded(np.where(masses > 0, masses, 1), np.float32, 1)
-    # The shard's own counts stay integers: a float32 sum would stop moving on a large corpus.
-    own = padded(before, np.int32)
-    sweeper(width)(
+    constants[REGULAR_MASS:][constants[REGULAR_MASS:] == 0] = 1
+    last_seeded = int(np.flatnonzero(masses[1]).max(initial=0))
+    sweeper(width, padded_width(last_seeded + 1))(
         documents.terms.view(np.uint32),
         documents.offsets.view(np.uint64),
         states,
-        own,
-        padded(priors.totals(before), np.int32),
-        padded(rest + priors.words, np.float32),
-        np.vstack([padded(of_topics, np.float32), divisors]),
+        uses,
+        constants,
         priors.seed_row,
         topics,
         sweeps,
         np.random.SeedSequence(stream).generate_state(1, np.uint64)[0],
     )
-    return own[:, :topics] - before
+    change = count(documents, states, priors)
+    _add(change, -1, documents.terms, before, priors.seed_row)
+    return change
 
 
 def log_likelihood_of_topics(documents: Documents, states: States, priors: Priors) -> float:
@@ -121,7 +145,7 @@ def log_likelihood_of_words(counts: Counts, priors: Priors) -> float:
     """log p(words, coins | topics), from the whole corpus's counts."""
     used = counts > 0
     cells = gammaln(counts[used] + priors.words[used]) - gammaln(priors.words[used])
-    totals, masses = priors.totals(counts), priors.totals(priors.words)
+    totals, masses = priors.totals(counts), priors.masses
     exists = masses > 0
     norms = gammaln(masses[exists]) - gammaln(totals[exists] + masses[exists])
     regular, seed = totals[:, exists[1]]
@@ -131,7 +155,7 @@ def log_likelihood_of_words(counts: Counts, priors: Priors) -> float:
 
 def word_distributions(counts: NDArray[np.number], priors: Priors) -> NDArray[np.float64]:
     """p(term | topic) at the posterior mean, with the coin summed out."""
-    totals, masses = priors.totals(counts), priors.totals(priors.words)
+    totals, masses = priors.totals(counts), priors.masses
     has_seeds = masses[1] > 0
     seed_share = np.where(has_seeds, (totals[1] + 1) / (totals.sum(axis=0) + 2), 0)
     scales = np.array([1 - seed_share, seed_share]) / np.where(masses > 0, totals + masses, 1)
@@ -140,16 +164,15 @@ def word_distributions(counts: NDArray[np.number], priors: Priors) -> NDArray[np
 
 
 @compiled
-def _count(
-    terms: NDArray[np.int32], states: States, seed_row: NDArray[np.int32], rows: int, topics: int
-) -> Counts:
-    counts = np.zeros((rows, topics), np.int64)
+def _add(
+    counts: Counts, each: int, terms: NDArray[np.int32], states: States, seed_row: NDArray[np.int32]
+) -> None:
+    topics = counts.shape[1]
     for i in range(len(terms)):
         if states[i] < topics:
-            counts[terms[i], states[i]] += 1
+            counts[terms[i], states[i]] += each
         else:
-            counts[seed_row[terms[i]], states[i] - topics] += 1
-    return counts
+            counts[seed_row[terms[i]], states[i] - topics] += each
 
 
 @compiled

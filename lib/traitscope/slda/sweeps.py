@@ -14,11 +14,11 @@ from traitscope.slda.vectors import (
     load,
     one_at,
     prefetch,
+    resized,
     running_sums,
-    store,
 )
 
-# The rows of a sweep's `constants`. The counts are the other shards'.
+# The rows of a sweep's `constants`. The counts are the corpus's when the round began.
 ALPHA, HAS_SEEDS, REGULAR, SEEDED, REGULAR_MASS, SEED_MASS = range(6)
 _AHEAD = uint64(3)
 
@@ -35,24 +35,28 @@ def aligned(shape: tuple[int, int], dtype: type) -> np.ndarray:
 
 
 @cache
-def sweeper(width: int) -> Callable[..., None]:
-    """For matrices of that many columns. Those beyond `topics` have an alpha of zero."""
+def sweeper(width: int, head: int) -> Callable[..., None]:
+    """For matrices of that many columns. Those beyond `topics` have an alpha of zero.
+
+    Only the first `head` topics may have seeds, so the others are spared the coin's arithmetic.
+    `uses` holds counts and priors together, since with many topics its rows are most of the cost.
+    """
 
     def sweep(
         terms: np.ndarray,
         offsets: np.ndarray,
         states: np.ndarray,
-        own: np.ndarray,
-        own_totals: np.ndarray,
-        others: np.ndarray,
+        uses: np.ndarray,
         constants: np.ndarray,
         seed_row: np.ndarray,
         topics: int,
         sweeps: int,
         random: uint64,
     ) -> None:
-        alpha, has_seeds = load(constants, ALPHA, width), load(constants, HAS_SEEDS, width)
-        regular, seeded = load(own_totals, 0, width), load(own_totals, 1, width)
+        alpha = load(constants, ALPHA, width)
+        has_seeds = resized(load(constants, HAS_SEEDS, width), head)
+        # What the topics' totals have gained stays whole: a float32 sum would stop moving.
+        regular, seeded = one_at(-1, width), one_at(-1, head)
         last_token = uint64(len(terms) - 1)
         for _ in range(sweeps):
             for post in range(len(offsets) - 1):
@@ -60,26 +64,28 @@ def sweeper(width: int) -> Callable[..., None]:
                 for i in range(offsets[post], offsets[post + 1]):
                     in_post = in_post + one_at(states[i] - topics * (states[i] >= topics), width)
                 for i in range(offsets[post], offsets[post + 1]):
-                    coming = terms[min(i + _AHEAD, last_token)]
-                    prefetch(own, coming, width)
-                    prefetch(others, coming, width)
+                    prefetch(uses, terms[min(i + _AHEAD, last_token)], width)
                     term, state = terms[i], np.int64(states[i])
-                    of_word, row = load(own, term, width), seed_row[term]
+                    of_word, row = load(uses, term, width), seed_row[term]
                     if state < topics:
                         token = one_at(state, width)
-                        regular, of_word = regular - token, of_word - token
+                        regular, of_word = regular - token, of_word - floats(token)
+                        uses[term, uint64(state)] -= float32(1)
                     else:
                         token = one_at(state - topics, width)
-                        seeded = seeded - token
-                        store(own, row, load(own, row, width) - token)
+                        seeded = seeded - resized(token, head)
+                        uses[row, state - topics] -= float32(1)
                     in_post = in_post - token
 
                     r = floats(regular) + load(constants, REGULAR, width)
-                    s = floats(seeded) + load(constants, SEEDED, width)
-                    of_post, coins = floats(in_post) + alpha, has_seeds * (r + (s + 1)) + 1
-                    uses = floats(of_word) + load(others, term, width)
-                    mass = r + load(constants, REGULAR_MASS, width)
-                    chances = of_post * uses * (has_seeds * r + 1) / (coins * mass)
+                    s = floats(seeded) + resized(load(constants, SEEDED, width), head)
+                    coins = has_seeds * (resized(r, head) + (s + 1)) + 1
+                    regular_coins = resized(has_seeds * resized(r, head) + 1, width)
+                    of_post, mass = (
+                        floats(in_post) + alpha,
+                        r + load(constants, REGULAR_MASS, width),
+                    )
+                    chances = of_post * of_word * regular_coins / (resized(coins, width) * mass)
                     sums = running_sums(chances)
                     # Knuth's 64-bit congruential generator, of which the best 23 bits are used.
                     random = random * uint64(6364136223846793005) + uint64(1442695040888963407)
@@ -89,28 +95,28 @@ def sweeper(width: int) -> Callable[..., None]:
                         k = first_past(sums, uniform * last(sums), chances)
                         state = k if k < width else state
                     else:
-                        uses = floats(load(own, row, width)) + load(others, row, width)
-                        mass = s + load(constants, SEED_MASS, width)
-                        as_seed = of_post * uses * (s + 1) / (coins * mass)
+                        seed_mass = s + resized(load(constants, SEED_MASS, width), head)
+                        of_both = resized(of_post * load(uses, row, width), head)
+                        as_seed = of_both * (s + 1) / (coins * seed_mass)
                         seed_sums = running_sums(as_seed) + last(sums)
                         point = uniform * last(seed_sums)
                         k, seed_k = (
                             first_past(sums, point, chances),
                             first_past(seed_sums, point, as_seed),
                         )
-                        state = k if k < width else topics + seed_k if seed_k < width else state
+                        state = k if k < width else topics + seed_k if seed_k < head else state
 
                     states[i] = state
                     if row < 0 or state < topics:
                         token = one_at(state, width)
-                        regular, of_word = regular + token, of_word + token
+                        regular = regular + token
+                        uses[term, uint64(state)] += float32(1)
                     else:
                         token = one_at(state - topics, width)
-                        seeded = seeded + token
-                        store(own, row, load(own, row, width) + token)
+                        seeded = seeded + resized(token, head)
+                        uses[row, state - topics] += float32(1)
                     in_post = in_post + token
-                    store(own, term, of_word)
 
     # Files of its own in numba's cache, whose entries are numbered without a lock.
-    sweep.__qualname__ += str(width)
+    sweep.__qualname__ += f"{width}_{head}"
     return compiled(sweep)

@@ -2,10 +2,15 @@
 
 numba vectorises only long loops by itself. Vectors take `+`, `-`, `*` and `/`, also with a number
 on the right. Each function gives numba a signature and a way to generate its code.
+
+A vector that is wider than a register lies in several. Its running sums go through the first lane
+of each register, then the second, and so on, so that only one register's lanes are ever shuffled.
 """
 
 import operator
 from collections.abc import Callable
+from functools import reduce
+from itertools import accumulate
 from typing import Any
 
 from llvmlite import ir
@@ -13,8 +18,9 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
-_INDEX = ir.IntType(32)
+_INDEX, _PLACE = ir.IntType(32), ir.IntType(64)
 _CACHE_LINE = 64
+_LANES = 16
 # Callers do not pass the first parameter, which numba's own annotation would ask for.
 intrinsic: Any = extending.intrinsic
 
@@ -41,14 +47,6 @@ def load(_: Any, matrix: Any, row: Any, width: Any) -> Any:
         return builder.load(_address(context, builder, matrix, vector, *values[:2]), align=4)
 
     return vector(matrix, types.intp, width), generate
-
-
-@intrinsic
-def store(_: Any, matrix: Any, row: Any, vector: Any) -> Any:
-    def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, matrix, vector, *values[:2]), align=4)
-
-    return types.void(matrix, types.intp, vector), generate
 
 
 @intrinsic(prefer_literal=True)
@@ -89,17 +87,39 @@ def floats(_: Any, integers: Any) -> Any:
     return Vector(types.float32, integers.width)(integers), generate
 
 
-@intrinsic
-def running_sums(_: Any, vector: Any) -> Any:
-    """In log2(width) steps, so that rounding can make a sum fall by a hair."""
-    width = vector.width
+@intrinsic(prefer_literal=True)
+def resized(_: Any, vector: Any, width: Any) -> Any:
+    """Cut short, or filled up with ones."""
+    size = width.literal_value
 
     def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
-        sums, zeros = values[0], ir.Constant(values[0].type, None)
-        for shift in (2**step for step in range((width - 1).bit_length())):
-            earlier = _constant(_INDEX, range(width - shift, 2 * width - shift))
-            sums = builder.fadd(sums, builder.shuffle_vector(zeros, sums, earlier))
-        return sums
+        ones = _constant(values[0].type.element, [1] * vector.width)
+        places = _constant(_INDEX, [min(place, vector.width) for place in range(size)])
+        return builder.shuffle_vector(values[0], ones, places)
+
+    return Vector(vector.dtype, size)(vector, width), generate
+
+
+@intrinsic
+def running_sums(_: Any, vector: Any) -> Any:
+    """Summed as a tree, so that rounding can make a sum fall by a hair."""
+    width, lanes = vector.width, min(vector.width, _LANES)
+
+    def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        def shifted(sums: Any, shift: int) -> Any:
+            earlier = _constant(_INDEX, range(lanes - shift, 2 * lanes - shift))
+            return builder.shuffle_vector(ir.Constant(sums.type, None), sums, earlier)
+
+        within_lanes = list(accumulate(_registers(builder, values[0]), builder.fadd))
+        sums = within_lanes[-1]
+        for step in range((lanes - 1).bit_length()):
+            sums = builder.fadd(sums, shifted(sums, 2**step))
+        parts = [*(builder.fadd(shifted(sums, 1), part) for part in within_lanes[:-1]), sums]
+        while len(parts) > 1:
+            both = _constant(_INDEX, range(2 * width // len(parts)))
+            pairs = zip(parts[::2], parts[1::2], strict=True)
+            parts = [builder.shuffle_vector(left, right, both) for left, right in pairs]
+        return parts[0]
 
     return vector(vector), generate
 
@@ -114,15 +134,23 @@ def last(_: Any, vector: Any) -> Any:
 
 @intrinsic
 def first_past(_: Any, sums: Any, point: Any, chances: Any) -> Any:
-    """The first place whose sum is above the point and whose chance is not zero, else the width."""
-    width = sums.width
+    """The first place whose sum is above the point and whose chance is not zero, else >= width."""
+    width, lanes = sums.width, min(sums.width, _LANES)
 
     def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
         is_past = builder.fcmp_ordered(">", values[0], _repeated(builder, values[1], width))
         is_open = builder.fcmp_ordered(">", values[2], ir.Constant(values[2].type, None))
-        bits = builder.bitcast(builder.and_(is_past, is_open), ir.IntType(width))
-        place = builder.cttz(bits, ir.IntType(1)(0))
-        return (builder.zext if width <= 64 else builder.trunc)(place, ir.IntType(64))
+        parts = _registers(builder, builder.and_(is_past, is_open))
+        masks = [builder.bitcast(part, ir.IntType(lanes)) for part in parts]
+        in_any = reduce(builder.or_, masks)
+        lane = builder.zext(builder.cttz(in_any, ir.IntType(1)(0)), _PLACE)
+        if width == lanes:
+            return lane
+        place, its_bit = _PLACE(width), builder.and_(in_any, builder.neg(in_any))
+        for number, mask in reversed(list(enumerate(masks))):
+            has_lane = builder.icmp_unsigned("!=", builder.and_(mask, its_bit), mask.type(0))
+            place = builder.select(has_lane, _PLACE(number * lanes), place)
+        return builder.add(place, lane)
 
     return types.int64(sums, types.float32, chances), generate
 
@@ -152,6 +180,12 @@ _declare(operator.truediv, "div")
 
 def _constant(element: ir.Type, values: range | list[int]) -> ir.Constant:
     return ir.Constant(ir.VectorType(element, len(values)), list(values))
+
+
+def _registers(builder: Any, vector: Any) -> list[Any]:
+    width = vector.type.count
+    parts = (range(start, min(start + _LANES, width)) for start in range(0, width, _LANES))
+    return [builder.shuffle_vector(vector, vector, _constant(_INDEX, part)) for part in parts]
 
 
 def _repeated(builder: Any, number: Any, width: int) -> Any:
