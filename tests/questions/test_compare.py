@@ -109,3 +109,18 @@ def test_groups_are_compared_by_their_users_scores_and_rates(scored, posts, comp
     for name, column in [("users", "mbti_e"), ("categories", "sadness")]:
         values = scored.table(name).set_index("user_id")[column]
         assert table.mean_a[column] == pytest.approx(values[members.unique()].mean())
+
+
+def test_uneven_text_and_mixed_models_are_warned_of(made_up, ask, tmp_path):
+    users = made_up.groupby(["platform", "user_id"], as_index=False).first()
+    users = users.assign(status="ok", mbti_e=users.pen_neuroticism, den_version="new")
+    models = {**MODELS, "den": {"version": "new", "traits": ["mbti_e"]}}
+
+    def said(name, rows):
+        folder = write_results(tmp_path / name, models, posts=made_up, users=rows)
+        return ask("compare", folder, "--a", "community=cats")
+
+    assert "DEN" not in said("even", users)
+    users.loc[users.community == "Cats", ["n_words", "den_version"]] = 900, "old"
+    uneven = said("uneven", users)
+    assert "900 words in A and 9 in B" in uneven and "earlier model" in uneven

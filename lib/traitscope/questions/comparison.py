@@ -133,6 +133,11 @@ class _Users:
                     "by itself can make a difference."
                 )
         first, second = self._sides
+        if any(side.results.has_mixed_models for side in self._sides):
+            self.notes.append(
+                "Some users keep the DEN scores of an earlier model, which can make a difference "
+                "too. `score --incremental --backfill` scores all with one."
+            )
         if self._both and first.results == second.results and first.span == second.span:
             self.notes.append(
                 "DEN's scores and category rates are of a user's posts everywhere, so a user on "

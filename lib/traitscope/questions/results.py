@@ -44,6 +44,12 @@ class Results:
         return self.manifest["models"].get(kind, {})
 
     @property
+    def has_mixed_models(self) -> bool:
+        """Nightly runs leave the users without new posts to the DEN model that scored them."""
+        is_older = ds.field("den_version") != self.model("den")["version"]
+        return bool(self.table("users").count_rows(is_older))
+
+    @property
     def share_columns(self) -> list[str]:
         return [
             field.name
