@@ -50,5 +50,10 @@ def test_values_that_never_vary_show_no_difference():
     assert np.isnan(found.g)
 
 
+def test_rounding_errors_are_no_finding():
+    values = np.random.default_rng(3).random(500)
+    assert effect(values, np.nextafter(values, 1)).p == 1
+
+
 def test_holm_steps_down_and_keeps_the_order():
     assert holm(np.array([0.04, 0.01, 0.6, 0.03])) == pytest.approx([0.09, 0.04, 0.6, 0.09])

@@ -34,7 +34,8 @@ def effect(a: np.ndarray, b: np.ndarray, confidence: float = 0.95) -> Effect:
     in_a, in_b = ~np.isnan(a), ~np.isnan(b)
     strata = [in_a & ~in_b, in_b & ~in_a, in_a & in_b]
     side_a, side_b = _Moments.of(a), _Moments.of(b)
-    difference, influence = side_b.mean - side_a.mean, side_b.on_mean - side_a.on_mean
+    # Equal values that were summed in another order differ in their last bits.
+    difference, influence = round(side_b.mean - side_a.mean, 13), side_b.on_mean - side_a.on_mean
     error, degrees = _error_and_degrees(influence, strata)
     multiplier = stdtrit(degrees, (1 + confidence) / 2)
     p = 2 * stdtr(degrees, -abs(difference) / error) if error else float(difference == 0)
