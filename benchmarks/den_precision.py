@@ -1,6 +1,8 @@
 """How far bf16 and int8 move a DEN model's scores from fp32, on users that it has not seen.
 
 python benchmarks/den_precision.py LABELLED_INPUT [MODEL_FOLDER]
+
+With ONEDNN_MAX_CPU_ISA=AVX2 and ATEN_CPU_CAPABILITY=avx2, it computes as an older processor does.
 """
 
 import sys
@@ -15,7 +17,9 @@ from traitscope.den.description import DenDescription
 from traitscope.den.metrics import Predictions, figures
 from traitscope.den.model import DenModel
 from traitscope.den.starter import STARTER_MODEL
-from traitscope.encoder.settings import EncoderSettings, Precision
+from traitscope.encoder.choices import Precision
+from traitscope.encoder.linear import choose_precision
+from traitscope.encoder.settings import EncoderSettings
 from traitscope.schema import USER_KEY
 from traitscope.sources.plan import plan_reading
 from traitscope.sources.settings import InputSettings
@@ -45,7 +49,9 @@ def unseen_users(source: str, model: DenModel) -> pd.DataFrame:
 
 
 def main(source: str, folder: str | Path = STARTER_MODEL) -> None:
-    models = {precision: load(Path(folder), precision) for precision in ("fp32", "bf16", "int8")}
+    has_bf16 = choose_precision("auto", "cpu") == "bf16"
+    precisions = ["fp32", "bf16", "int8"] if has_bf16 else ["fp32", "int8"]
+    models = {precision: load(Path(folder), precision) for precision in precisions}
     users, scores = unseen_users(source, models["fp32"]), {}
     for precision, model in models.items():
         started = time.process_time()

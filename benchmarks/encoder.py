@@ -4,6 +4,7 @@ import sys
 from functools import partial
 from itertools import islice
 
+import numpy as np
 import torch
 from sentence_transformers import SentenceTransformer
 from timing import seconds, side_by_side
@@ -12,16 +13,18 @@ from tweets import tweets
 from traitscope.encoder.files import fetch_encoder
 from traitscope.encoder.linear import DTYPES, inference_linear
 from traitscope.encoder.model import Encoder
+from traitscope.encoder.packed import Packed
 from traitscope.encoder.settings import EncoderSettings
 
-POSTS = 2000
+POSTS = 1500
 
 
 def ceiling(precision: str) -> float:
     """Operations a second in a large product, by the fastest kernel that we have."""
-    layer = inference_linear(torch.randn(2048, 2048), torch.zeros(2048), precision)
     rows = torch.randn(2048, 2048).to(DTYPES[precision])
-    return 2 * 2048**3 / min(seconds(partial(layer, rows)) for _ in range(5))
+    posts = Packed.of([np.zeros(64, np.int32)] * 32, rows.device)
+    layer = inference_linear(torch.randn(2048, 2048), torch.zeros(2048), precision, rows, posts)
+    return 2 * 2048**3 / min(seconds(partial(layer, rows, posts)) for _ in range(20))
 
 
 def main(precision: str = "auto") -> None:
@@ -35,6 +38,7 @@ def main(precision: str = "auto") -> None:
         model = SentenceTransformer(str(fetch_encoder(settings.name)), device="cpu").to(dtype)
         model.max_seq_length = settings.max_tokens
         sizes = {size: partial(model.encode, batch_size=size) for size in (16, 32, 64)}
+        sizes[32](texts[:64])
         size = min(sizes, key=lambda size: seconds(partial(sizes[size], texts[:256])))
         peers[f"sentence-transformers in {dtype}, {size} a batch"] = partial(sizes[size], texts)
     taken = side_by_side(f"Encoder in {ours.precision}", partial(ours.embed, texts), peers)

@@ -1,6 +1,8 @@
+import os
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -93,7 +95,7 @@ def test_a_wrong_encoder_is_explained(tmp_path):
         fetch_encoder(str(tmp_path / "missing"))
 
 
-@pytest.mark.parametrize(("precision", "error"), [("bf16", 0.02), ("int8", 0.08)])
+@pytest.mark.parametrize(("precision", "error"), [("bf16", 0.02), ("int8", 0.03)])
 def test_a_faster_precision_is_close_and_ignores_the_batch(recipe, precision, error):
     if precision == "int8" and not has_onednn("cpu"):
         pytest.skip("int8 is for x86 processors")
@@ -125,6 +127,7 @@ def test_the_gpus_one_call_for_attention_gets_each_posts_tokens(recipe, monkeypa
 
     texts = ["one", "a longer post than that", "two", "and a third"]
     expected = recipe.encoder.embed(texts)
+    monkeypatch.setattr("traitscope.encoder.packed._ROWS", 1)
     monkeypatch.setattr("traitscope.encoder.attention._varlen", lambda *_: flash)
     np.testing.assert_allclose(recipe.encoder.embed(texts), expected, atol=1e-5)
 
@@ -142,3 +145,64 @@ def test_for_a_gpu_the_next_group_is_prepared_meanwhile(recipe, monkeypatch):
     assert next(coming) == ["first"]
     assert second_is_ready.wait(10)
     assert list(coming) == [["second"]]
+
+
+@pytest.mark.parametrize("pooling", ["cls", "two_layers"])
+@pytest.mark.skipif(not has_onednn("cpu"), reason="int8 is for x86 processors")
+def test_int8_does_not_overflow_on_a_processor_without_vnni(pooling):
+    script = (
+        "from numpy.linalg import norm; from traitscope.encoder.model import Encoder\n"
+        "from traitscope.encoder.settings import EncoderSettings as Settings\n"
+        f"own = dict(name={TINY_BERT!r}, pooling={pooling!r})\n"
+        f"a, b = (Encoder(Settings(precision=p, **own)).embed({TEXTS}) for p in ('fp32', 'int8'))\n"
+        "print(norm(a - b) / norm(a))"
+    )
+    older = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    assert 0 < float(subprocess.check_output([sys.executable, "-c", script], env=older)) < 0.03
+
+
+@pytest.mark.skipif(not has_onednn("cpu"), reason="int8 is for x86 processors")
+def test_an_older_processor_defaults_to_int8_for_minilm_alone():
+    script = (
+        "from traitscope.encoder.model import Encoder\n"
+        "from traitscope.encoder.settings import EncoderSettings as Settings\n"
+        f"print(Encoder(Settings()).precision, Encoder(Settings(name={TINY_BERT!r})).precision)"
+    )
+    older = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    assert subprocess.check_output([sys.executable, "-c", script], env=older) == b"int8 fp32\n"
+
+
+def test_each_distinct_post_is_encoded_once_with_hardly_a_spare_row(recipe):
+    texts = [f"post {'about the very long garden ' * (n % 7)}{n}" for n in range(40)]
+    tokens, rows = recipe.encoder.tokenizer.ids(texts), []
+    expected = np.tile(recipe.encoder.embed(texts), (3, 1))
+    with recipe.encoder.transformer.register_forward_pre_hook(
+        lambda _, arguments: rows.append(len(arguments[0].ids))
+    ):
+        np.testing.assert_array_equal(recipe.encoder.embed(texts * 3), expected)
+        np.testing.assert_array_equal(recipe.encoder.embed_tokens(tokens * 3), expected)
+    assert sum(rows) < 2 * 1.05 * sum(map(len, tokens))
+
+
+def test_several_cores_give_what_one_does_and_torch_keeps_its_threads(recipe):
+    texts = [f"post {'about the very long garden ' * (n % 13)}{n}" for n in range(400)]
+    usual, vectors, threads = torch.get_num_threads(), [], set()
+    note = recipe.encoder.transformer.register_forward_pre_hook
+    try:
+        for cores in (1, 2):
+            torch.set_num_threads(cores)
+            with note(lambda *_: threads.add(threading.get_ident())):
+                vectors.append(recipe.encoder.embed(texts))
+            assert torch.get_num_threads() == cores
+    finally:
+        torch.set_num_threads(usual)
+    assert len(threads) > 1
+    np.testing.assert_allclose(*vectors, atol=1e-5)
+
+
+def test_the_gpu_benchmark_runs_with_torch_and_transformers_alone():
+    script = Path(__file__).with_name("bare_machine.py")
+    benchmark = Path(__file__).parents[2] / "benchmarks" / "encoder_gpu.py"
+    tiny = ["--device", "cpu", "--posts", "20", "--layers", "1"]
+    printed = subprocess.check_output([sys.executable, script, benchmark, *tiny], text=True)
+    assert "transformers, padded" in printed and "posts a second" in printed

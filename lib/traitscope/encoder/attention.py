@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from traitscope.encoder.linear import has_onednn
 from traitscope.encoder.packed import Packed
 
 
@@ -19,22 +20,34 @@ def attend(posts: Packed, projected: Tensor, heads: int, dropout: float) -> Tens
         return in_one_call(
             *parts.unbind(1), posts.offsets, posts.offsets, longest, longest
         ).flatten(1)
-    runs = [_attend_in_run(run, dropout) for run in posts.by_run(parts)]
-    return (runs[0] if len(runs) == 1 else torch.cat(runs)).flatten(1)
+    attended = projected.new_empty(len(parts), *parts.shape[2:])
+    start = 0
+    for run in posts.by_run(parts):
+        result = _attend_in_run(run, dropout).transpose(1, 2)
+        end = start + result.shape[:2].numel()
+        attended[start:end].view(result.shape).copy_(result)
+        start = end
+    attended[start:] = 0
+    return attended.flatten(1)
 
 
 def _attend_in_run(run: Tensor, dropout: float) -> Tensor:
-    if run.is_cpu and run.dtype == torch.bfloat16:
-        # At a post's length, two plain products take half the time of torch's fused kernel.
-        query, key, value = run.permute(2, 0, 3, 1, 4).contiguous().flatten(1, 2)
-        scores = torch.baddbmm(
-            query.new_zeros(()), query, key.mT, beta=0, alpha=key.shape[2] ** -0.5
-        )
-        attended = (F.dropout(scores.softmax(-1), dropout) @ value).unflatten(0, (len(run), -1))
-    else:
-        query, key, value = run.permute(2, 0, 3, 1, 4)
-        attended = F.scaled_dot_product_attention(query, key, value, dropout_p=dropout)
-    return attended.transpose(1, 2).flatten(0, 1)
+    """Posts x heads x length x a head's width."""
+    parts = run.permute(2, 0, 3, 1, 4)
+    if not run.is_cpu:
+        query, key, value = parts
+        return F.scaled_dot_product_attention(query, key, value, dropout_p=dropout)
+    # At a post's length, torch's fused kernel takes several times as long as these steps.
+    query, key, value = parts.contiguous().flatten(1, 2)
+    scores = torch.baddbmm(query.new_zeros(()), query, key.mT, beta=0, alpha=key.shape[2] ** -0.5)
+    return (F.dropout(_softmax(scores), dropout) @ value).unflatten(0, (len(run), -1))
+
+
+def _softmax(scores: Tensor) -> Tensor:
+    """Torch's own is slow on rows this short, most of all in bf16."""
+    if scores.requires_grad or not has_onednn("cpu", scores.dtype):
+        return scores.float().softmax(-1).to(scores.dtype)
+    return scores.to_mkldnn().softmax(-1).to_dense()
 
 
 @cache

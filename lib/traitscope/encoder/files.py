@@ -1,5 +1,6 @@
 """Finds an encoder's files, and downloads them the first time."""
 
+import json
 from pathlib import Path
 
 from traitscope.errors import TraitscopeError, brief
@@ -8,6 +9,7 @@ CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
 TOKENIZER = "tokenizer.json"
 _FILES = [CONFIG, WEIGHTS, "tokenizer*.json", "vocab.*", "merges.txt", "sentencepiece.bpe.model"]
+_MINILM = {"model_type": "bert", "num_hidden_layers": 6, "hidden_size": 384, "hidden_act": "gelu"}
 
 
 def fetch_encoder(name: str, revision: str = "") -> Path:
@@ -21,6 +23,11 @@ def fetch_encoder(name: str, revision: str = "") -> Path:
             "Give a folder written by `save_pretrained` of transformers."
         )
     return folder
+
+
+def suits_int8(folder: Path) -> bool:
+    """Whether int8 may be its default. What it does to scores is measured for MiniLM alone."""
+    return _MINILM.items() <= json.loads((folder / CONFIG).read_bytes()).items()
 
 
 def _is_whole(folder: Path) -> bool:

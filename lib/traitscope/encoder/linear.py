@@ -1,25 +1,29 @@
 """The ways to apply a dense layer, and which of them suits a device."""
 
 import platform
+from functools import cache
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from traitscope.encoder.settings import Precision
+from traitscope.encoder.choices import Precision
+from traitscope.encoder.packed import Packed
 from traitscope.errors import TraitscopeError
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "int8": torch.float32}
-# oneDNN compiles a kernel for each number of rows, so they are padded to a multiple of this.
-_ROWS = 32
 
 
-def has_onednn(device: str) -> bool:
+@cache
+def has_onednn(device: str, dtype: torch.dtype = torch.float32) -> bool:
     is_x86 = platform.machine().lower() in ("x86_64", "amd64")
-    return device == "cpu" and is_x86 and torch.backends.mkldnn.is_available()
+    if not (device == "cpu" and is_x86 and torch.backends.mkldnn.is_available()):
+        return False
+    return dtype != torch.bfloat16 or torch.ops.mkldnn._is_mkldnn_bf16_supported()
 
 
-def choose_precision(wanted: Precision, device: str) -> Precision:
+def choose_precision(wanted: Precision, device: str, suits_int8: bool = False) -> Precision:
+    """`suits_int8` is what `files.suits_int8` says of the encoder."""
     if wanted == "int8" and not has_onednn(device):
         raise TraitscopeError("encoder.precision=int8 is for x86 processors. Use auto.")
     if wanted != "auto":
@@ -27,8 +31,15 @@ def choose_precision(wanted: Precision, device: str) -> Precision:
     if device.startswith("cuda"):
         has_units = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        has_units = torch.cpu._is_avx512_bf16_supported()
-    return "bf16" if has_units else "fp32"
+        has_units = torch.cpu._is_avx512_bf16_supported() and has_onednn(device, torch.bfloat16)
+    if has_units:
+        return "bf16"
+    if not (suits_int8 and has_onednn(device)):
+        return "fp32"
+    from traitscope.encoder.int8 import has_vnni
+
+    # As VNNI computes it, int8 moves macro-F1 by a little more than a default may.
+    return "fp32" if has_vnni() else "int8"
 
 
 class Linear:
@@ -37,7 +48,7 @@ class Linear:
     def __init__(self, weight: Tensor, bias: Tensor, dtype: torch.dtype) -> None:
         self._weight, self._bias = weight.to(dtype), bias.to(dtype)
 
-    def __call__(self, states: Tensor, *, gelu: bool = False) -> Tensor:
+    def __call__(self, states: Tensor, posts: Packed, *, gelu: bool = False) -> Tensor:
         result = F.linear(states.to(self._weight.dtype), self._weight, self._bias)
         return F.gelu(result) if gelu else result
 
@@ -49,24 +60,19 @@ class PrepackedLinear(Linear):
         self._weight = torch.ops.mkldnn._reorder_linear_weight(weight.to(dtype), 512)
         self._bias = bias.to(dtype)
 
-    def __call__(self, states: Tensor, *, gelu: bool = False) -> Tensor:
-        rows = states.new_empty((padded(len(states)), states.shape[1]), dtype=self._bias.dtype)
-        rows[: len(states)], rows[len(states) :] = states, 0
+    def __call__(self, states: Tensor, posts: Packed, *, gelu: bool = False) -> Tensor:
+        rows = states.to(self._bias.dtype)
         how: tuple = ("gelu", [], "none") if gelu else ("none", [], "")
-        result = torch.ops.mkldnn._linear_pointwise(rows, self._weight, self._bias, *how)
-        return result[: len(states)]
+        return torch.ops.mkldnn._linear_pointwise(rows, self._weight, self._bias, *how)
 
 
-def padded(rows: int) -> int:
-    return -(-rows // _ROWS) * _ROWS
-
-
-def inference_linear(weight: Tensor, bias: Tensor, precision: Precision) -> Linear:
+def inference_linear(
+    weight: Tensor, bias: Tensor, precision: Precision, states: Tensor, posts: Packed
+) -> Linear:
+    """`states` are the layer's inputs for `posts`, by which int8 is calibrated."""
     if precision == "int8":
         from traitscope.encoder.int8 import Int8Linear
 
-        return Int8Linear(weight, bias)
-    is_supported = has_onednn(weight.device.type) and (
-        precision == "fp32" or torch.ops.mkldnn._is_mkldnn_bf16_supported()
-    )
+        return Int8Linear(weight, bias, states, posts)
+    is_supported = has_onednn(weight.device.type, DTYPES[precision])
     return (PrepackedLinear if is_supported else Linear)(weight, bias, DTYPES[precision])

@@ -1,26 +1,34 @@
 """Turns posts into vectors."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from traitscope.encoder.batching import Batches
-from traitscope.encoder.files import fetch_encoder
+from traitscope.encoder.cores import map_on_cores
+from traitscope.encoder.files import fetch_encoder, suits_int8
 from traitscope.encoder.linear import choose_precision
-from traitscope.encoder.packed import Packed
-from traitscope.encoder.settings import EncoderSettings
+from traitscope.encoder.packed import Packed, sent_to
 from traitscope.encoder.tokens import PostTokenizer
 from traitscope.encoder.transformer import load_transformer
 from traitscope.prefetch import prefetched
 
+if TYPE_CHECKING:
+    from traitscope.encoder.settings import EncoderSettings  # A bare GPU machine has no pydantic.
+
 # A processor is fastest while a batch fits its cache; a GPU needs many times more to be busy.
-_TOKENS_IN_A_BATCH = {"cpu": 2048, "cuda": 65536}
+_TOKENS_IN_A_BATCH = {"cpu": 1024, "cuda": 65536}
+# What one of a processor's cores takes on at a time.
+_TOKENS_IN_A_PART = 4096
 # Enough to fill the batches with posts of equal lengths, and few enough for memory.
 _POSTS_AT_ONCE = {"cpu": 4096, "cuda": 16384}
+# Made-up posts. int8 takes its scales from them, so that those depend on no dump and no batch.
+_TYPICAL_POSTS = Path(__file__).with_name("typical_posts.txt")
 
 Item = TypeVar("Item")
 
@@ -28,7 +36,7 @@ Item = TypeVar("Item")
 class Encoder(nn.Module):
     """A transformer and its tokenizer. `settings.name` is a folder or a name on the hub."""
 
-    def __init__(self, settings: EncoderSettings, device: str = "cpu") -> None:
+    def __init__(self, settings: "EncoderSettings", device: str = "cpu") -> None:
         super().__init__()
         folder = fetch_encoder(settings.name, settings.revision)
         self.tokenizer = PostTokenizer(folder, settings.max_tokens)
@@ -37,7 +45,7 @@ class Encoder(nn.Module):
         self.parts = 2 if settings.pooling == "two_layers" else 1
         self.width = self.parts * self.transformer.width
         self.device = torch.device(device)
-        self.precision = choose_precision(settings.precision, device)
+        self.precision = choose_precision(settings.precision, device, suits_int8(folder))
         self._pooling = settings.pooling
         self.posts_at_once = _POSTS_AT_ONCE[self.device.type]
         self._batches = Batches(_TOKENS_IN_A_BATCH[self.device.type])
@@ -51,9 +59,9 @@ class Encoder(nn.Module):
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         """A float32 row for each text, from its first `max_tokens` tokens."""
-        step = self.posts_at_once
-        groups = (self.tokenizer.ids(texts[at : at + step]) for at in range(0, len(texts), step))
-        return np.vstack([*map(self.embed_tokens, self.ahead(groups))] or [self.embed_tokens([])])
+        (distinct, rows), step = _distinct(texts), self.posts_at_once
+        parts = (distinct[at : at + step] for at in range(0, len(distinct), step))
+        return self._embed_groups(self.ahead(map(self.tokenizer.ids, parts)), rows)
 
     def ahead(self, groups: Iterator[list[Item]]) -> Iterator[list[Item]]:
         """The same groups. For a GPU, the processor prepares the next while it encodes this one."""
@@ -62,13 +70,19 @@ class Encoder(nn.Module):
     def last_layer(self, vectors: np.ndarray) -> np.ndarray:
         return vectors[:, -self.transformer.width :]
 
-    @torch.no_grad()
     def embed_tokens(self, posts: Sequence[np.ndarray]) -> np.ndarray:
         """The same from token ids. A repeated post is encoded once."""
-        rows: dict[bytes, int] = {}
-        order = [rows.setdefault(ids.tobytes(), len(rows)) for ids in posts]
-        distinct = [np.frombuffer(ids, np.int32) for ids in rows]
-        return self(distinct).cpu().numpy()[order]
+        distinct, rows = _distinct(ids.tobytes() for ids in posts)
+        return self._embed_groups([[np.frombuffer(ids, np.int32) for ids in distinct]], rows)
+
+    @torch.no_grad()
+    def _embed_groups(self, groups: Iterable[list[np.ndarray]], rows: list[int]) -> np.ndarray:
+        """These rows of the groups' vectors. A GPU is waited for only after the last group."""
+        vectors = [self(posts).to("cpu", non_blocking=True) for posts in groups]
+        if self.device.type == "cuda":
+            torch.cuda.synchronize(self.device)
+        joined = torch.cat([torch.empty(0, self.width), *vectors])
+        return (joined if len(joined) == len(rows) else joined[rows]).numpy()
 
     def forward(self, posts: Sequence[np.ndarray]) -> Tensor:
         """A vector for each post, which does not depend on the other posts."""
@@ -77,13 +91,35 @@ class Encoder(nn.Module):
         by_length = np.argsort([len(ids) for ids in posts], kind="stable")
         posts = [posts[index] for index in by_length]
 
-        def encode(batch: slice) -> Tensor:
-            packed = Packed.of(posts[batch], self.device)
-            return self.transformer(packed, self._pooling, self.precision)
-
         # Training keeps every activation anyway, and pays for a whole gradient for each batch.
-        if self.training:
-            vectors = encode(slice(None))
-        else:
-            vectors = self._batches.map(encode, list(map(len, posts)))
-        return vectors[torch.from_numpy(by_length.argsort())]
+        vectors = self._encode(posts) if torch.is_grad_enabled() else self._infer(posts)
+        return vectors[sent_to(self.device, by_length.argsort())]
+
+    def _infer(self, posts: Sequence[np.ndarray]) -> Tensor:
+        if not self.transformer.is_prepared:
+            self._prepare()
+        if self.device.type != "cpu":
+            return self._in_batches(posts)
+        ends = np.cumsum([len(ids) for ids in posts])
+        even = np.linspace(0, ends[-1], 1 + max(1, ends[-1] // _TOKENS_IN_A_PART))[1:]
+        cuts = pairwise([0, *np.searchsorted(ends, even, "right")])
+        return torch.cat(map_on_cores(self._in_batches, [posts[a:b] for a, b in cuts]))
+
+    def _prepare(self) -> None:
+        """Lays out the weights, before any thread needs them."""
+        is_calibrated = self.precision == "int8"
+        texts = _TYPICAL_POSTS.read_text("utf-8").splitlines() if is_calibrated else [""]
+        self._encode(sorted(self.tokenizer.ids(texts), key=len))
+
+    def _in_batches(self, posts: Sequence[np.ndarray]) -> Tensor:
+        return self._batches.map(lambda batch: self._encode(posts[batch]), list(map(len, posts)))
+
+    def _encode(self, posts: Sequence[np.ndarray]) -> Tensor:
+        return self.transformer(Packed.of(posts, self.device), self._pooling, self.precision)
+
+
+def _distinct(items: Iterable[Item]) -> tuple[list[Item], list[int]]:
+    """The items without repeats, and the place of each among those."""
+    places: dict[Item, int] = {}
+    rows = [places.setdefault(item, len(places)) for item in items]
+    return list(places), rows

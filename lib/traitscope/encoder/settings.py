@@ -1,11 +1,7 @@
 """The encoder's settings."""
 
-from typing import Literal
-
+from traitscope.encoder.choices import Pooling, Precision
 from traitscope.section import Section, setting
-
-Pooling = Literal["two_layers", "mean", "cls"]
-Precision = Literal["auto", "fp32", "bf16", "int8"]
 
 
 class EncoderSettings(Section):

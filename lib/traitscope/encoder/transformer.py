@@ -12,10 +12,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from traitscope.encoder.attention import attend
+from traitscope.encoder.choices import Pooling, Precision
 from traitscope.encoder.files import CONFIG, WEIGHTS
 from traitscope.encoder.linear import DTYPES, Linear, inference_linear
 from traitscope.encoder.packed import Packed
-from traitscope.encoder.settings import Pooling, Precision
 
 
 class PackedBert(nn.Module):
@@ -45,9 +45,14 @@ class PackedBert(nn.Module):
         self._prepared.clear()
         return super().train(mode)
 
+    @property
+    def is_prepared(self) -> bool:
+        """Whether a batch has gone through without gradients since the weights last changed."""
+        return bool(self._prepared)
+
     def forward(self, posts: Packed, pooling: Pooling, precision: Precision) -> Tensor:
         """A vector for each post. For `[CLS]`, the last layer ends with that token alone."""
-        config, linear = self._config, partial(self._linear, precision)
+        config, linear = self._config, partial(self._linear, precision, posts)
         states = (
             F.embedding(posts.ids, self.weights["embeddings/word_embeddings/weight"])
             + F.embedding(posts.positions, self.weights["embeddings/position_embeddings/weight"])
@@ -61,28 +66,32 @@ class PackedBert(nn.Module):
                 middle = [posts.means(states)]
             layer = f"encoder/layer/{number}"
             projection = (f"{layer}/attention/self/{part}" for part in ("query", "key", "value"))
-            attended = attend(posts, linear(*projection)(states), heads, dropout)
+            attended = attend(posts, linear(states, *projection), heads, dropout)
             if pooling == "cls" and number == layers - 1:
                 states, attended = states[posts.offsets[:-1]], attended[posts.offsets[:-1]]
-            update = linear(f"{layer}/attention/output/dense")(attended)
+                linear = partial(self._linear, precision, posts.first_tokens())
+            update = linear(attended, f"{layer}/attention/output/dense")
             states = self._norm(states + self._dropout(update), f"{layer}/attention/output")
-            widened = linear(f"{layer}/intermediate/dense")(states, gelu=True)
-            update = linear(f"{layer}/output/dense")(widened)
+            widened = linear(states, f"{layer}/intermediate/dense", gelu=True)
+            update = linear(widened, f"{layer}/output/dense")
             states = self._norm(states + self._dropout(update), f"{layer}/output")
         return states if pooling == "cls" else torch.cat([*middle, posts.means(states)], 1)
 
-    def _linear(self, precision: Precision, *names: str) -> Linear:
-        """These layers as one. Without gradients it is prepared once."""
+    def _linear(
+        self, precision: Precision, posts: Packed, states: Tensor, *names: str, gelu: bool = False
+    ) -> Tensor:
+        """These layers as one. Without gradients it is prepared once, on its first batch."""
         is_learning = torch.is_grad_enabled()
         if not is_learning and names in self._prepared:
-            return self._prepared[names]
+            return self._prepared[names](states, posts, gelu=gelu)
         weight, bias = (
             torch.cat([self.weights[f"{name}/{part}"] for name in names])
             for part in ("weight", "bias")
         )
         if is_learning:
-            return Linear(weight, bias, DTYPES[precision])
-        return self._prepared.setdefault(names, inference_linear(weight, bias, precision))
+            return Linear(weight, bias, DTYPES[precision])(states, posts, gelu=gelu)
+        self._prepared[names] = inference_linear(weight, bias, precision, states, posts)
+        return self._prepared[names](states, posts, gelu=gelu)
 
     def _norm(self, states: Tensor, name: str) -> Tensor:
         scale, shift = (self.weights[f"{name}/LayerNorm/{part}"] for part in ("weight", "bias"))
@@ -90,11 +99,13 @@ class PackedBert(nn.Module):
         return F.layer_norm(states, (self.width,), scale, shift, epsilon)
 
     def _dropout(self, states: Tensor) -> Tensor:
-        return F.dropout(states, self._config["hidden_dropout_prob"], self.training)
+        return F.dropout(states, self._config["hidden_dropout_prob"]) if self.training else states
 
 
 class OtherTransformer(nn.Module):
     """Any other encoder that transformers has, such as RoBERTa, called once for each run."""
+
+    is_prepared = True
 
     def __init__(self, folder: Path) -> None:
         from transformers import AutoModel

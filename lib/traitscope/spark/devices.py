@@ -2,13 +2,15 @@
 
 import os
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TypeVar
 
 from pyspark import RDD, SparkContext, TaskContext
 from pyspark.resource import ResourceProfileBuilder, TaskResourceRequests
 from pyspark.sql import DataFrame
 
-from traitscope.encoder.settings import Precision
+from traitscope.encoder.choices import Precision
+from traitscope.encoder.files import suits_int8
 from traitscope.spark.cluster import EXECUTOR_GPUS, TASK_GPUS
 from traitscope.spark.session import is_local
 
@@ -69,17 +71,20 @@ def gpu_device(address: str, visible: str | None) -> str:
     return f"cuda:{addresses.index(address) if address in addresses else address}"
 
 
-def find_hardware(context: SparkContext, wanted: Precision, gpus_per_task: float) -> Hardware:
-    """Ask one executor, so that all compute in the precision that suits it."""
+def find_hardware(
+    context: SparkContext, wanted: Precision, gpus_per_task: float, encoder: Path | None = None
+) -> Hardware:
+    """Ask one executor, so that all compute in the precision that suits it and the encoder."""
     conf = context.getConf()
     must_ask = conf.contains(EXECUTOR_GPUS) and not conf.contains(TASK_GPUS)
     hardware = Hardware(is_local(context), gpus_per_task if must_ask else 0)
+    may_be_int8 = encoder is not None and suits_int8(encoder)
 
     def probe(_: int) -> Hardware:
         from traitscope.encoder.linear import choose_precision
 
         device = hardware.task_device()
-        kind, precision = device.partition(":")[0], choose_precision(wanted, device)
+        kind, precision = device.partition(":")[0], choose_precision(wanted, device, may_be_int8)
         return replace(hardware, device=kind, precision=precision, assigned=assigned_gpu())
 
     return hardware.ask_for_gpus(context.parallelize([0], 1).map(probe)).collect()[0]
