@@ -1,11 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 
 from den.edge_lists import reference_outputs
 from traitscope.den import views
+from traitscope.den.batch import Batch
+from traitscope.den.features import Features
 from traitscope.den.graph import UserGraph
-from traitscope.den.network import Batch, Network
+from traitscope.den.network import Network
 from traitscope.den.settings import DenSettings
 from traitscope.evaluation.den_variants import variants
 from traitscope.text.dictionary import Dictionary
@@ -34,26 +38,52 @@ def network_of(settings):
     )
 
 
-def dense_outputs(network, graphs, shown):
-    return network(Batch.of(graphs, [torch.tensor(graph.vectors) for graph in graphs], shown))
+def outputs_of(network, graphs, shown, features=None):
+    posts = torch.tensor(np.vstack([graph.vectors for graph in graphs]))
+    return network(Batch.of(graphs, posts, shown), features)
 
 
 @pytest.mark.parametrize("settings", DESIGNS.values(), ids=DESIGNS)
-def test_the_dense_network_equals_gcnconv_over_edge_lists(settings):
+def test_the_network_equals_gcnconv_over_edge_lists(settings):
     network, graphs = network_of(settings), list(map(graph_of, USERS))
     expected = [reference_outputs(network, DICTIONARY, g, torch.tensor(g.vectors)) for g in graphs]
-    together = dense_outputs(network, graphs, list(map(views.whole, graphs)))[:, 0]
-    alone = [dense_outputs(network, [graph], [views.whole(graph)])[0, 0] for graph in graphs]
+    together = outputs_of(network, graphs, list(map(views.whole, graphs)))[:, 0]
+    alone = [outputs_of(network, [graph], [views.whole(graph)])[0, 0] for graph in graphs]
     torch.testing.assert_close(together, torch.stack(expected))
     torch.testing.assert_close(torch.stack(alone), torch.stack(expected))
+
+
+def test_hundreds_of_words_give_the_references_outputs_and_gradients():
+    rng = np.random.default_rng(0)
+    dictionary = Dictionary({f"c{n}": map(str, rng.choice(400, 25)) for n in range(30)})
+    vectors = rng.normal(size=(len(dictionary.terms), 5))
+    network = Network(DESIGNS["network"], vectors, dictionary.membership, 6, 3)
+    graphs = [graph_of(["a"] * posts) for posts in (3, 20, 1)]
+    for graph in graphs:
+        graph.terms = [rng.choice(len(vectors), 12).astype(np.int32) for _ in graph.texts]
+    expected = [reference_outputs(network, dictionary, g, torch.tensor(g.vectors)) for g in graphs]
+    both = outputs_of(network, graphs, list(map(views.whole, graphs)))[:, 0], torch.stack(expected)
+    torch.testing.assert_close(*both)
+    gradients = (torch.autograd.grad(each.square().sum(), network.parameters()) for each in both)
+    torch.testing.assert_close(*gradients)
+
+
+@pytest.mark.parametrize("design", ["network", "paper"])
+def test_the_network_whitens_as_the_linear_branch_does(design):
+    network, graphs = network_of(DESIGNS[design]), list(map(graph_of, USERS))
+    features, shown = Features.fit(graphs, DICTIONARY.membership, 2), list(map(views.whole, graphs))
+    whitened = [replace(graph, vectors=features.whiten(graph.vectors)) for graph in graphs]
+    torch.testing.assert_close(
+        outputs_of(network, graphs, shown, features), outputs_of(network, whitened, shown)
+    )
 
 
 def test_a_view_equals_the_user_without_the_hidden_posts():
     network, graph = network_of(DESIGNS["network"]), graph_of(USERS[0])
     shown = views.whole_and_halves(graph)
     parts = [graph.with_posts(np.flatnonzero(view)) for view in shown.T]
-    expected = dense_outputs(network, parts, list(map(views.whole, parts)))[:, 0]
-    torch.testing.assert_close(dense_outputs(network, [graph], [shown])[0], expected)
+    expected = outputs_of(network, parts, list(map(views.whole, parts)))[:, 0]
+    torch.testing.assert_close(outputs_of(network, [graph], [shown])[0], expected)
 
 
 def test_halves_estimate_the_standard_error_of_a_mean():

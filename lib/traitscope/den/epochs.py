@@ -95,7 +95,7 @@ def _train_epoch(
     total = torch.zeros((), device=model.encoder.device)
     for users in in_groups(lesson.corpus.graphs(lesson.split.train, rng), settings.batch_users):
         thinned = [(row, _drop_posts(graph, settings.post_dropout, rng)) for row, graph in users]
-        # Users of a like size share a pass, so that little of it is padding.
+        # Dealt out by size, the users give each process about as much work.
         thinned.sort(key=lambda user: user[1].lengths.sum())
         optimiser.zero_grad()
         for group in in_groups(_own_share(thinned), settings.users_at_once):

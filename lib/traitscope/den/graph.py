@@ -19,7 +19,7 @@ class UserGraph:
 
     @property
     def lengths(self) -> np.ndarray:
-        return np.array([len(ids) for ids in self.tokens])
+        return np.fromiter(map(len, self.tokens), int)
 
     def with_posts(self, numbers: np.ndarray) -> "UserGraph":
         texts = [self.texts[number] for number in numbers]

@@ -15,6 +15,7 @@ from safetensors.numpy import load_file, save_file
 from torch import Tensor
 
 from traitscope.den import views
+from traitscope.den.batch import Batch
 from traitscope.den.branch import LinearBranch
 from traitscope.den.builder import Built, GraphBuilder
 from traitscope.den.description import ENCODER_FOLDER, TABLES, DenDescription
@@ -22,7 +23,7 @@ from traitscope.den.domain import MEASURES
 from traitscope.den.features import Features
 from traitscope.den.graph import UserGraph
 from traitscope.den.joint import Joint
-from traitscope.den.network import Batch, Network
+from traitscope.den.network import Network
 from traitscope.den.ridge import Ridge
 from traitscope.den.sample import Sample, sample_of
 from traitscope.den.threads import one_blas_thread
@@ -33,7 +34,7 @@ from traitscope.text.dictionary import Dictionary
 
 _DICTIONARY = "dictionary.json"
 # Users x views in one pass through the network; its activations grow with both.
-_VIEWS_AT_ONCE = {"cpu": 16, "cuda": 512}
+_VIEWS_AT_ONCE = {"cpu": 32, "cuda": 512}
 
 
 @dataclass
@@ -183,11 +184,10 @@ class DenModel:
         """The network's part of the outputs. Graphs without vectors go through the encoder."""
         stored = [graph.vectors for graph in graphs if graph.vectors is not None]
         if stored:
-            posts = torch.from_numpy(self.features.whiten(np.vstack(stored)))
+            posts = torch.from_numpy(np.vstack(stored)).to(self.encoder.device).float()
         else:
             posts = self.encoder([ids for graph in graphs for ids in graph.tokens])
-        vectors = posts.to(self.encoder.device).split([len(graph.texts) for graph in graphs])
-        return self.network(Batch.of(graphs, vectors, shown))
+        return self.network(Batch.of(graphs, posts, shown), self.features if stored else None)
 
     def _table(self, users: list[Built]) -> pd.DataFrame:
         table = _by_user(users, self.score_graphs, self.description.columns)

@@ -1,50 +1,24 @@
-"""The Dual Enhanced Network, on dense and padded graphs.
+"""The Dual Enhanced Network.
 
-Nodes are held as users x nodes x views x width. A view is the user with some posts hidden, and
-with them the words that only those posts have: an interval comes from many views of a user,
-which share one adjacency matrix.
+Nodes are held as nodes x views x width, those of all users together. A view is the user with some
+posts hidden, and with them the words that only those posts have: an interval comes from many
+views of a user, which share one graph.
 """
-
-from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torch.nn.utils.rnn import pad_sequence
 
-from traitscope.den.graph import UserGraph, count_by_post
+from traitscope.den.batch import Batch
+from traitscope.den.edges import Cliques, Edges
+from traitscope.den.features import Features
 from traitscope.den.settings import DenSettings
-
-
-class Batch(NamedTuple):
-    """Several users, padded with zeros."""
-
-    posts: Tensor  # users x posts x the encoder's width
-    lengths: Tensor  # users x posts: their tokens
-    shown: Tensor  # users x posts x views: 1 where the view shows the post
-    words: Tensor  # users x words: their numbers in the dictionary
-    counts: Tensor  # users x words x posts: how often the post has the word
-
-    @classmethod
-    def of(
-        cls, graphs: Sequence[UserGraph], vectors: Sequence[Tensor], views: Sequence[np.ndarray]
-    ) -> "Batch":
-        posts = pad_sequence(list(vectors), batch_first=True)
-        words, counts = zip(*(count_by_post(graph.terms) for graph in graphs), strict=True)
-        tables = (
-            _stack([graph.lengths for graph in graphs], np.float32),
-            _stack(views, np.float32),
-            _stack(words, np.int64),
-            _stack(counts, np.float32),
-        )
-        return cls(posts, *(table.to(posts.device) for table in tables))
+from traitscope.encoder.packed import sent_to
 
 
 class Network(nn.Module):
     word_vectors: Tensor
-    membership: Tensor
 
     def __init__(
         self,
@@ -56,8 +30,11 @@ class Network(nn.Module):
     ) -> None:
         super().__init__()
         self.settings = settings
-        for name, table in {"word_vectors": word_vectors, "membership": membership}.items():
-            self.register_buffer(name, torch.tensor(table, dtype=torch.float32), persistent=False)
+        self.register_buffer("word_vectors", torch.tensor(word_vectors).float(), persistent=False)
+        is_one_clique = settings.word_edges == "all"
+        self._cliques = Cliques(
+            np.ones((len(membership), 1), bool) if is_one_clique else membership
+        )
         width = settings.width or post_width
         self.post_input = nn.Linear(post_width, width) if settings.width else nn.Identity()
         # The first GCN layer's weights, or with no such layer a plain projection.
@@ -72,49 +49,61 @@ class Network(nn.Module):
             nn.init.zeros_(self.heads.weight)
             nn.init.zeros_(self.heads.bias)
 
-    def forward(self, batch: Batch) -> Tensor:
-        """Users x views x outputs."""
+    def forward(self, batch: Batch, features: Features | None = None) -> Tensor:
+        """Users x views x outputs. With `features`, the posts' vectors are whitened first."""
         settings = self.settings
-        frequencies = (batch.counts @ batch.shown).unsqueeze(-1)
-        word_shown, post_shown = (frequencies > 0).float(), batch.shown.unsqueeze(-1)
+        post_shown = batch.shown.unsqueeze(-1)
+        frequencies = batch.posts_of_word.sums(post_shown)
+        word_shown = frequencies.clamp(max=1)
         word_weights, post_weights = word_shown, post_shown
         if settings.weighted_pooling:
             word_weights = frequencies.log1p()
-            post_weights = post_shown * batch.lengths[:, :, None, None]
-        posts = self.post_input(batch.posts).unsqueeze(2)
+            post_weights = post_shown * batch.lengths[:, None, None]
+        posts = self._short_term(batch.posts, features).unsqueeze(1)
         if not settings.long_term:
-            return self.heads(_mean(posts, post_weights))
-        words = self._long_term(batch.words, word_shown)
+            return self.heads(_mean(batch.posts_of_user, posts, post_weights))
+        words = self._long_term(batch, word_shown)
         if not settings.short_term:
-            return self.heads(_mean(words, word_weights))
-        words, posts = self._interact(words, posts, batch.counts, word_shown, post_shown)
-        return self.heads(self._fuse(_mean(words, word_weights), _mean(posts, post_weights)))
+            return self.heads(_mean(batch.words_of_user, words, word_weights))
+        words, posts = self._interact(batch, words, posts, word_shown, post_shown)
+        long_term = _mean(batch.words_of_user, words, word_weights)
+        return self.heads(self._fuse(long_term, _mean(batch.posts_of_user, posts, post_weights)))
 
-    def _long_term(self, numbers: Tensor, shown: Tensor) -> Tensor:
+    def _short_term(self, posts: Tensor, features: Features | None) -> Tensor:
+        if features is None or not len(features.whitening):
+            return self.post_input(posts)
+        centre, whitening = map(posts.new_tensor, (features.post_centre, features.whitening))
+        if isinstance(layer := self.post_input, nn.Linear):
+            # Whitening the layer's few rows comes to the same as whitening every post.
+            parts = layer.weight.unflatten(1, centre.shape).transpose(0, 1)
+            weight = (parts @ whitening.mT).transpose(0, 1).flatten(1)
+            return F.linear(posts, weight, layer.bias - weight @ centre.flatten())
+        parts = (posts.unflatten(1, centre.shape) - centre).transpose(0, 1)
+        return (parts @ whitening).transpose(0, 1).flatten(1)
+
+    def _long_term(self, batch: Batch, shown: Tensor) -> Tensor:
         """M' = LeakyReLU(D^-1/2 A D^-1/2 M W), where A joins words that share a category."""
-        words = self.word_input(self.word_vectors[numbers]).unsqueeze(2)
+        terms = sent_to(shown.device, batch.terms)
+        words = self.word_input(F.embedding(terms, self.word_vectors)).unsqueeze(1)
         if not self.settings.word_layers:
             return words
-        categories = self.membership[numbers]
-        adjacency = (categories @ categories.mT).clamp_(max=1)
-        if self.settings.word_edges == "all":
-            adjacency.fill_(1)
-        scale = shown * _spread(adjacency, shown).clamp(min=1).rsqrt()
+        edges = self._cliques.edges(batch.terms, batch.words_per_user, shown.device)
+        scale = shown * edges.sums(shown).clamp(min=1).rsqrt()
         for layer in (nn.Identity(), *self.word_layers):
-            words = self._update(words, scale * _spread(adjacency, scale * layer(words)))
+            words = self._update(words, scale * edges.sums(scale * layer(words)))
         return words
 
     def _interact(
-        self, words: Tensor, posts: Tensor, counts: Tensor, word_shown: Tensor, post_shown: Tensor
+        self, batch: Batch, words: Tensor, posts: Tensor, word_shown: Tensor, post_shown: Tensor
     ) -> tuple[Tensor, Tensor]:
         """The same update over the bipartite graph with self-loops, one side at a time."""
-        edges = counts.clamp(max=1)
-        word_scale = word_shown * (1 + _spread(edges, post_shown)).rsqrt()
-        post_scale = post_shown * (1 + _spread(edges.mT, word_shown)).rsqrt()
+        to_words, to_posts = batch.posts_of_word._replace(weights=None), batch.words_of_post
+        word_scale = word_shown * (1 + to_words.sums(post_shown)).rsqrt()
+        post_scale = post_shown * (1 + to_posts.sums(word_shown)).rsqrt()
         for layer in self.interaction_layers:
             from_words, from_posts = word_scale * layer(words), post_scale * layer(posts)
-            words = self._update(words, word_scale * (from_words + _spread(edges, from_posts)))
-            posts = self._update(posts, post_scale * (from_posts + _spread(edges.mT, from_words)))
+            words = self._update(words, word_scale * (from_words + to_words.sums(from_posts)))
+            posts = self._update(posts, post_scale * (from_posts + to_posts.sums(from_words)))
         return words, posts
 
     def _update(self, nodes: Tensor, messages: Tensor) -> Tensor:
@@ -130,24 +119,10 @@ class Network(nn.Module):
         return share * long_term + (1 - share) * short_term
 
 
-def _stack(arrays: Sequence[np.ndarray], dtype: type) -> Tensor:
-    """Padded to one shape, with room for one word even if nobody has any."""
-    shape = np.max([array.shape for array in arrays], axis=0).clip(min=1)
-    stacked = np.zeros((len(arrays), *shape), dtype)
-    for place, array in zip(stacked, arrays, strict=True):
-        place[tuple(map(slice, array.shape))] = array
-    return torch.from_numpy(stacked)
-
-
 def _square_layers(width: int, number: int) -> nn.ModuleList:
     return nn.ModuleList(nn.Linear(width, width, bias=False) for _ in range(number))
 
 
-def _spread(adjacency: Tensor, nodes: Tensor) -> Tensor:
-    """Each node's sum over its neighbours, in all views by one product."""
-    return (adjacency @ nodes.flatten(2)).unflatten(2, nodes.shape[2:])
-
-
-def _mean(nodes: Tensor, weights: Tensor) -> Tensor:
+def _mean(of_user: Edges, nodes: Tensor, weights: Tensor) -> Tensor:
     """Zero for a user with no such node."""
-    return (nodes * weights).sum(1) / weights.sum(1).clamp(min=1e-6)
+    return of_user.sums(nodes * weights) / of_user.sums(weights).clamp(min=1e-6)

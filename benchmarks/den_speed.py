@@ -1,7 +1,12 @@
-"""DEN after the encoder, as a whole job and in fine-tuning, each beside the paper's way."""
+"""DEN after the encoder, as a whole job and in fine-tuning, each beside the paper's way.
+
+python benchmarks/den_speed.py [network] [job] [fine_tuning]
+"""
 
 import sys
 import tempfile
+from collections.abc import Callable, Iterable
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,6 +21,7 @@ from timing import REPEATS, WORK, command, report, seconds, side_by_side
 from torch import Tensor, nn
 from torch_geometric.data import Batch, Data
 from torch_geometric.nn import GCNConv, global_mean_pool
+from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from transformers import AutoModel, AutoTokenizer
 
 from traitscope.config import load_settings
@@ -35,30 +41,33 @@ from traitscope.storage import Location
 
 ENCODER = str(fetch_encoder(load_settings().encoder.name))
 TOKENIZER = AutoTokenizer.from_pretrained(ENCODER)
-USERS = [row.split("|||") for row in pd.read_csv(DATA / "mbti" / "users.csv", nrows=200).posts]
+USERS = [row.split("|||") for row in pd.read_csv(DATA / "mbti" / "users.csv", nrows=160).posts]
 
 
 class EdgeListDen(nn.Module):
     """The same layers in PyG, over batches of graphs whose edges are listed."""
 
-    def __init__(self, like: Network, post_width: int) -> None:
+    def __init__(self, model: DenModel) -> None:
         super().__init__()
-        self.vectors, self.membership, width = (
-            like.word_vectors,
-            like.membership,
-            like.gate.in_features // 2,
-        )
+        like, post_width = model.network, model.encoder.width
+        self.vectors = like.word_vectors
+        self.membership = torch.tensor(model.dictionary.membership).float()
+        width = like.gate.in_features // 2
         self.posts = nn.Linear(post_width, width) if like.settings.width else nn.Identity()
-        self.words = nn.ModuleList([GCNConv(self.vectors.shape[1], width), GCNConv(width, width)])
-        self.both, self.gate, self.heads = GCNConv(width, width), like.gate, like.heads
+        self.words = nn.ModuleList(
+            GCNConv(inputs, width, normalize=False) for inputs in (self.vectors.shape[1], width)
+        )
+        self.both = GCNConv(width, width)
+        self.gate, self.heads = deepcopy(like.gate), deepcopy(like.heads)
 
     def forward(self, graphs: list[UserGraph], posts: Tensor) -> Tensor:
         of_words, of_both = (
             Batch.from_data_list(d) for d in zip(*map(self._edges, graphs), strict=True)
         )
         words = self.vectors[of_words.x]
+        edges = gcn_norm(of_words.edge_index, num_nodes=len(words))
         for layer in self.words:
-            words = nn.functional.leaky_relu(layer(words, of_words.edge_index))
+            words = nn.functional.leaky_relu(layer(words, *edges))
         nodes = words.new_empty(len(of_both.x), words.shape[1])
         nodes[~of_both.x], nodes[of_both.x] = words, self.posts(posts)
         nodes = nn.functional.leaky_relu(self.both(nodes, of_both.edge_index))
@@ -89,42 +98,56 @@ def graphs_of(builder: GraphBuilder, users: int, *, embed: bool) -> list[UserGra
     return [graph for group in builder.build(samples, embed=embed) for _, graph in group if graph]
 
 
+def best_size(work: Callable[[int], object], sizes: Iterable[int]) -> int:
+    """The batch size at which a peer is fastest."""
+    return min(sizes, key=lambda size: seconds(partial(work, size)))
+
+
 @torch.no_grad()
 def network() -> None:
+    """From each user's dictionary words and stored vectors to the network's outputs."""
     model = DenModel.load(STARTER_MODEL)
-    graphs, peer = graphs_of(model.builder, 32, embed=True) * 4, EdgeListDen(model.network, 768)
+    graphs = graphs_of(model.builder, 48, embed=True) * 4
+    peer = EdgeListDen(model)
 
-    def by_edges() -> None:
-        for group in in_groups(graphs, 8):
+    def by_edges(size: int) -> None:
+        for group in in_groups(graphs, size):
             peer(group, torch.from_numpy(np.vstack([g.vectors for g in group])).float())
 
     alone = partial(replace(model, linear=None).outputs, graphs, list(map(views.whole, graphs)))
-    side_by_side("Graphs and network", alone, {"PyG": by_edges})
-    scores = partial(model.score_graphs, graphs)
-    side_by_side("With the linear branch and 24 resamples", scores, {"PyG without": by_edges})
+    alone()
+    size = best_size(by_edges, (32, 16, 8, 4, 1))
+    side_by_side("Graphs and network", alone, {f"PyG, {size} a batch": partial(by_edges, size)})
 
 
 @torch.no_grad()
 def job() -> None:
-    """Start-up is the time of the same command on four users."""
-    WORK.mkdir(parents=True, exist_ok=True)
+    """Start-up is the time of the same command on four users. The peer's time is scaled up."""
     for name, users in {"few": USERS[:4], "many": USERS}.items():
         rows = [(user, text) for user, posts in enumerate(users) for text in posts]
         pd.DataFrame(rows, columns=["user_id", "text"]).to_csv(WORK / f"{name}.csv", index=False)
-    encoder, part, ours, theirs = AutoModel.from_pretrained(ENCODER), USERS[4:14], [], []
-    posts = sum(map(len, USERS[4:]))
+    encoder, texts = AutoModel.from_pretrained(ENCODER), [t for user in USERS[4:] for t in user]
+
+    def encode(posts: int, size: int) -> None:
+        for batch in in_groups(texts[:posts], size):
+            padded(encoder, batch)
+
+    size, ours, theirs = best_size(partial(encode, 64), (64, 32, 16, 8)), [], []
     for _ in range(REPEATS):
         # The setting keeps Spark's two workers for the small input too.
         how = "--only", "den", "--set", "spark.master=local[2]"
         few, many = (command("score", f"{name}.csv", *how) for name in ("few", "many"))
         ours.append(many.seconds - few.seconds)
-        taken = seconds(lambda: [padded(encoder, user) for user in part])
-        theirs.append(taken * posts / sum(map(len, part)))
-    report(f"DEN's job on {posts:,} posts", "the padded fp32 encoder", ours, theirs)
+        theirs.append(seconds(partial(encode, 256, size)) * len(texts) / 256)
+    peer = f"the padded fp32 encoder, {size} a batch"
+    report(f"DEN's job on {len(texts):,} posts", peer, ours, theirs)
 
 
 def fine_tuning() -> None:
-    """One epoch of the paper's settings, on MiniLM."""
+    """An epoch by the paper's settings, on MiniLM: a step on four users, and validation.
+
+    Only ours writes a checkpoint. The peer takes a user at a time, which suits the cache best.
+    """
     settings, starter = load_settings("paper", ["train.epochs=1"]), DenModel.load(STARTER_MODEL)
     encoder = Encoder(settings.encoder.model_copy(update={"name": ENCODER}))
     net = Network(
@@ -134,7 +157,7 @@ def fine_tuning() -> None:
         update={"den": settings.den, "train": settings.train}
     )
     model = replace(starter, description=description, encoder=encoder, network=net, linear=None)
-    graphs = graphs_of(model.builder, 9, embed=False)
+    graphs = graphs_of(model.builder, 5, embed=False)
     rows, labels = np.arange(len(graphs)), np.ones((len(graphs), 4))
     file = Location.of(WORK / "graphs.parquet")
     pq.write_table(pa.table({"key": rows, "graph": [g.to_bytes() for g in graphs]}), file.address)
@@ -145,19 +168,23 @@ def fine_tuning() -> None:
             split, checkpoint = Split(rows[1:], rows[:1], rows[:0]), Location.of(Path(folder) / "c")
             run_epochs(model, Lesson(corpus, split, labels, labels, 0 * labels, checkpoint))
 
-    bert, peer = AutoModel.from_pretrained(ENCODER).train(), EdgeListDen(net, 384)
-    optimiser = torch.optim.Adam([*bert.parameters(), *peer.parameters()], 2e-5)
+    bert, peer = AutoModel.from_pretrained(ENCODER), EdgeListDen(model)
+    optimiser = torch.optim.Adam([*bert.parameters(), *peer.parameters()], 2e-5, fused=True)
 
     def papers() -> None:
+        bert.train()
         optimiser.zero_grad()
-        for group in in_groups(graphs[1:], 2):
-            outputs = peer(group, padded(bert, [text for g in group for text in g.texts]))
-            nn.functional.softplus(-outputs).sum().backward()
+        for graph in graphs[1:]:
+            nn.functional.softplus(-peer([graph], padded(bert, graph.texts))).sum().backward()
         optimiser.step()
+        with torch.no_grad():
+            peer(graphs[:1], padded(bert.eval(), graphs[0].texts))
 
+    ours()
     side_by_side("An epoch of fine-tuning", ours, {"the paper's recipe": papers})
 
 
 if __name__ == "__main__":
+    WORK.mkdir(parents=True, exist_ok=True)
     for name in sys.argv[1:] or ["network", "job", "fine_tuning"]:
         {"network": network, "job": job, "fine_tuning": fine_tuning}[name]()
