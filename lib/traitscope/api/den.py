@@ -36,7 +36,7 @@ from traitscope.den.starter import STARTER_MODEL
 from traitscope.errors import TraitscopeError
 from traitscope.spark.labels import labels_by_user
 from traitscope.spark.samples import user_samples
-from traitscope.spark.users import users_table
+from traitscope.spark.users import user_sums, users_table
 from traitscope.tracking.registry import ResolvedModel
 from traitscope.workflows.den_stages import den_for_scoring, plan_scores
 
@@ -183,7 +183,8 @@ class DENModel(SavedModel):
             scored, encoder = plan_scores(space, den, samples, dataset.count())
         traits = encoder.hardware.stage_with_gpus(scored.drop(*MEASURES))
         versions = {**({"slda": shares.version} if shares else {}), "den": self.version}
-        users = users_table(posts, cast("SldaModel | None", shares), traits, versions)
+        topics = cast("SldaModel | None", shares)
+        users = users_table(user_sums(posts, topics), topics, traits, versions)
         return keyed_like(users, dataset, self.getUserCol())
 
     def _score_here(self, posts: pd.DataFrame, description: DenDescription) -> pd.DataFrame:

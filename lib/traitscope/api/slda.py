@@ -32,7 +32,7 @@ from traitscope.slda.inference import completion_log_likelihood
 from traitscope.slda.model import SldaModel
 from traitscope.slda.seeds import read_seeds
 from traitscope.spark.slda_scores import score_posts
-from traitscope.spark.users import users_table
+from traitscope.spark.users import user_sums, users_table
 from traitscope.tracking.registry import ResolvedModel
 from traitscope.workflows.slda_stages import label_posts, ship_refiner
 
@@ -193,7 +193,9 @@ class SLDAModel(SavedModel):
         """A row for each user, as `score --only pen` gives it: shares and their intervals."""
         require_spark(dataset)
         scored = self._scored(as_posts(dataset, self.getTextCol(), self.getUserCol()))
-        users = users_table(scored, self._model, None, {"slda": self.version})
+        users = users_table(
+            user_sums(scored, self._model), self._model, None, {"slda": self.version}
+        )
         return keyed_like(users, dataset, self.getUserCol())
 
     def _scored(self, posts: DataFrame) -> DataFrame:

@@ -13,6 +13,8 @@ from traitscope.sources.reddit import Reddit, Thing
 from traitscope.sources.settings import InputSettings
 from traitscope.sources.table import Row, Table
 
+_NOT_MARKED = MISSING | {"false", "0"}
+
 
 class KaggleMbti(Table):
     """One user in each row, known only by its number, which `NumberedRows` adds to it."""
@@ -52,7 +54,8 @@ class TweetTable(Table):
     own_platform = "twitter"
 
     def posts(self, row: Row, user_id: str) -> Iterable[Item]:
-        is_marked = (self.cell(row, "retweet") or "").lower() not in (*MISSING, "false", "0")
+        mark = self.cell(row, "retweet")
+        is_marked = mark is not None and mark.lower() not in _NOT_MARKED
         is_retweet = is_marked or self.text_of(row).startswith("RT @")
         return ("retweet",) if is_retweet else super().posts(row, user_id)
 

@@ -11,6 +11,7 @@ from traitscope.sources.records import Damaged, Refused
 MISSING = frozenset(("", "-", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "\\n", "<na>"))
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_NAIVE_EPOCH = datetime(1970, 1, 1)
 _EARLIEST, _LATEST = 10**8, 5 * 10**9
 _MICROSECOND = timedelta(microseconds=1)
 _MONTHS = {
@@ -64,7 +65,7 @@ def timestamp(value: str | int | float | None, order: str = "") -> int | None:
         moment = _spelt_out(text, order)
     if not 1900 <= moment.year < 2200:
         raise Damaged(_UNREADABLE)
-    return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _MICROSECOND
+    return (moment - (_EPOCH if moment.tzinfo else _NAIVE_EPOCH)) // _MICROSECOND
 
 
 def _from_epoch(number: float) -> int | None:

@@ -3,12 +3,14 @@
 import html
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 _ENTITY = r"&(?:[A-Za-z][A-Za-z0-9]{1,30}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6});"
 _ENTITIES = re.compile(_ENTITY)
+_unescaped = lru_cache(1024)(html.unescape)
 
 # An escaped character hides in the private use area while the rules run.
 _ESCAPABLE = "*_~`>#^[]()|-+.!\\"
@@ -85,7 +87,7 @@ def _replacing(pattern: str, replacement: str) -> Callable[[pa.Array], pa.Array]
 
 
 def _character(entity: re.Match[str]) -> str:
-    return html.unescape(entity[0])
+    return _unescaped(entity[0])
 
 
 def _hidden(escape: re.Match[str]) -> str:

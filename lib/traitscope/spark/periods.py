@@ -8,7 +8,7 @@ from traitscope.questions.settings import Window
 from traitscope.schema import USER_KEY
 from traitscope.slda.model import SldaModel
 from traitscope.spark.samples import user_samples
-from traitscope.spark.users import users_table
+from traitscope.spark.users import user_sums, users_table
 
 # Until the table is written a period is its first day, counted from 1970. These two are no days.
 PERIOD_KEY = [*USER_KEY, "first_day"]
@@ -44,7 +44,8 @@ def periods_table(
     versions: dict[str, str],
 ) -> DataFrame:
     """As `users_table`, with the calendar and each trait's stable and changing sides."""
-    rows = users_table(in_periods(posts, window), topics, traits, versions, PERIOD_KEY)
+    sums = user_sums(in_periods(posts, window), topics, PERIOD_KEY)
+    rows = users_table(sums, topics, traits, versions, PERIOD_KEY)
     own = rows.columns[len(PERIOD_KEY) :]
     sides = [side for name in trait_names for side in _usual_and_change(name)]
     return rows.select(*USER_KEY, *_calendar(window), *(F.col(f"`{n}`") for n in own), *sides)

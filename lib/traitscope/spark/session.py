@@ -82,7 +82,7 @@ def spark_session(
     try:
         if not is_local(spark.sparkContext):
             check_executors(spark.sparkContext, settings.executor_wait_seconds)
-        elif will_query and input_bytes <= _SMALL_BYTES:
+        elif will_query:
             warm_up_sql(spark, Location.of(log_file.parent / "warm-up"))
         yield spark
     finally:

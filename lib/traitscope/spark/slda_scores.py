@@ -9,7 +9,6 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
 from traitscope.arrow_tables import write_parquet
-from traitscope.schema import USER_KEY
 from traitscope.slda.documents import Documents
 from traitscope.slda.model import SldaModel
 from traitscope.slda.norms import Norm, estimate_norm
@@ -85,8 +84,12 @@ def share_sums(shares: list[str]) -> list[Column]:
     return [
         F.count(shares[0]).alias("n_scored"),
         *(_exact_sum(F.col(name)).alias(f"sum_{name}") for name in shares),
-        *(_exact_sum(F.col(name) * F.col(name)).alias(f"squares_{name}") for name in shares),
+        *(_exact_sum(_squared(name)).alias(f"squares_{name}") for name in shares),
     ]
+
+
+def _squared(column: str) -> Column:
+    return F.col(column) * F.col(column)
 
 
 def _exact_sum(value: Column) -> Column:
@@ -94,15 +97,15 @@ def _exact_sum(value: Column) -> Column:
     return F.sum((value * _UNITS + 0.5).cast("long")) / _UNITS
 
 
-def estimate_norms(scored_posts: DataFrame, shares: list[str]) -> list[Norm]:
+def estimate_norms(users: DataFrame, shares: list[str]) -> list[Norm]:
+    """From each user's `share_sums`."""
     n = F.col("n_scored")
     of_shares = [
         _exact_sum(value)
         for name in shares
-        for value in (F.col(f"sum_{name}"), F.col(f"squares_{name}"), F.col(f"sum_{name}") ** 2 / n)
+        for value in (F.col(f"sum_{name}"), F.col(f"squares_{name}"), _squared(f"sum_{name}") / n)
     ]
-    users = scored_posts.groupBy(*USER_KEY).agg(*share_sums(shares)).where(n > 0)
-    (row,) = users.agg(F.count(n), F.sum(n), F.sum(n * n), *of_shares).collect()
+    (row,) = users.where(n > 0).agg(F.count(n), F.sum(n), F.sum(n * n), *of_shares).collect()
     n_users, n_posts, squared_posts = row[:3]
     sums = [value or 0.0 for value in row[3:]]
     return [
@@ -118,7 +121,9 @@ def user_shares(model: SldaModel) -> list[Column]:
     for name, norm in zip(model.share_columns, model.norms, strict=True):
         total, squares = (F.col(f"{part}_{name}") for part in ("sum", "squares"))
         mean = (total + norm.weight * norm.mean) / (n + norm.weight)
-        variance = (squares - total**2 / n + norm.weight * norm.variance) / (n - 1 + norm.weight)
+        variance = (squares - total * total / n + norm.weight * norm.variance) / (
+            n - 1 + norm.weight
+        )
         margin = _Z_95 * F.sqrt(variance / (n + norm.weight))
         means.append(mean.alias(name))
         bounds.append(F.when(mean < margin, 0.0).otherwise(mean - margin).alias(f"{name}_low"))

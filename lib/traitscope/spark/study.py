@@ -12,6 +12,7 @@ from pyspark.sql import functions as F
 from traitscope.schema import POST_KEY, USER_KEY
 from traitscope.slda.model import SldaModel
 from traitscope.spark.slda_scores import estimate_norms, score_posts, share_sums, user_shares
+from traitscope.spark.users import user_sums
 
 
 def sample_texts(posts: DataFrame, most_words: int) -> pa.Array:
@@ -27,7 +28,7 @@ def scores_and_labels(
     scored: DataFrame, model: SldaModel, labels: DataFrame, most_users: int
 ) -> pd.DataFrame:
     """For labelled users: their labels, their shares as `score` gives them, and label rates."""
-    model = replace(model, norms=estimate_norms(scored, model.share_columns))
+    model = replace(model, norms=estimate_norms(user_sums(scored, model), model.share_columns))
     rates = {
         f"label_rate.{topic}": F.avg(F.col(model.label_column).eqNullSafe(topic).cast("double"))
         for topic in model.topics

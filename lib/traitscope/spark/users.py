@@ -8,16 +8,20 @@ from traitscope.slda.model import SldaModel
 from traitscope.spark.slda_scores import share_sums, user_shares
 
 
+def user_sums(posts: DataFrame, topics: SldaModel | None, key: list[str] = USER_KEY) -> DataFrame:
+    """All that the table needs of each user's posts, which hold the shares of `topics`."""
+    sizes = [F.count("*").alias("n_posts"), F.sum("n_words").alias("n_words")]
+    return posts.groupBy(*key).agg(*sizes, *(share_sums(topics.share_columns) if topics else []))
+
+
 def users_table(
-    posts: DataFrame,
+    users: DataFrame,
     topics: SldaModel | None,
     traits: DataFrame | None,
     versions: dict[str, str],
     key: list[str] = USER_KEY,
 ) -> DataFrame:
-    """`posts` hold the shares of `topics`, and `traits` are DEN's rows, if those models ran."""
-    sizes = [F.count("*").alias("n_posts"), F.sum("n_words").alias("n_words")]
-    users = posts.groupBy(*key).agg(*sizes, *(share_sums(topics.share_columns) if topics else []))
+    """From `user_sums`, and from DEN's rows in `traits` if it ran."""
     if traits is None:
         users = users.withColumn(
             "status", F.when(F.col("n_scored") > 0, "ok").otherwise("not_english")

@@ -1,6 +1,6 @@
-"""Has the JVM load Spark SQL on a core that a small job would leave idle.
+"""Has the JVM load Spark SQL beside a job's first stages.
 
-Its first query takes seconds, whatever the data, and SLDA's stages before it need no SQL.
+Its first query keeps one core busy for seconds, whatever the data, and SLDA's stages before it need no SQL.
 """
 
 import contextlib

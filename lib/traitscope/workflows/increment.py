@@ -14,7 +14,7 @@ from traitscope.spark.history import PLACED_POSTS, SAMPLES, Changes, StoredTable
 from traitscope.spark.ingest import ingest
 from traitscope.spark.samples import user_samples
 from traitscope.spark.tables import materialise
-from traitscope.spark.users import users_table
+from traitscope.spark.users import user_sums, users_table
 from traitscope.workflows.backlog import Backlog
 from traitscope.workflows.den_stages import Den, score_den
 from traitscope.workflows.increment_models import Models, choose_models
@@ -82,7 +82,7 @@ class _Increment:
             traits = self._score(den, own_posts, texts, added)
 
         with job.stage("users", "Writing users"):
-            rows = users_table(own_posts, slda, traits, job.versions)
+            rows = users_table(user_sums(own_posts, slda), slda, traits, job.versions)
             users_before = self._table("users", is_dropped=job.request.backfill)
             users = users_before.replace(changes.users, USER_KEY, rows)
             self._record(read, changes.users.count(), posts.count())
@@ -138,7 +138,7 @@ class _Increment:
         job, topics = self._job, self._models.topics
         if not topics:
             return None, added if job.settings.output.text else added.drop("text")
-        model, _, labelled = label_posts(job, topics, added)
+        model, _, labelled, _ = label_posts(job, topics, added)
         return model, labelled.withColumn("slda_version", F.lit(job.versions["slda"]))
 
     def _score(self, den: Den, posts: DataFrame, texts: DataFrame, added: DataFrame) -> DataFrame:

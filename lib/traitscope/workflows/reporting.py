@@ -8,7 +8,6 @@ from traitscope.report.dump_report import dump_report
 from traitscope.report.page import REPORT
 from traitscope.slda.model import SldaModel
 from traitscope.spark.distributions import aggregate_scores
-from traitscope.spark.users import users_table
 from traitscope.workflows.run import Run
 
 
@@ -16,21 +15,20 @@ def add_report(
     run: Run,
     slda: SldaModel | None,
     posts: DataFrame,
-    users: DataFrame | None = None,
+    users: DataFrame,
     traits: Sequence[str] = (),
 ) -> None:
-    """The report on a dump. Without `users`, it works them out from the posts."""
     with run.stage("report", "Writing the report"):
         found = aggregate_scores(
             posts,
-            users_table(posts, slda, None, {}) if users is None else users,
+            users,
             slda.share_columns if slda else [],
             traits,
             slda.label_column if slda else None,
         )
         if slda:
             _record_counts(run, "labels", found.labels)
-        if users is not None:
+        if run.request.command == "score":
             _record_counts(run, "users", found.statuses)
         publish_report(run, dump_report(run.manifest(), slda, found))
 

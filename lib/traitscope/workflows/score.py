@@ -1,7 +1,7 @@
 """`traitscope score`: read, clean, SLDA, graphs, DEN, report."""
 
 from traitscope.spark.samples import user_samples
-from traitscope.spark.users import users_table
+from traitscope.spark.users import user_sums, users_table
 from traitscope.workflows.category_stages import add_categories, prepare_dictionary
 from traitscope.workflows.den_stages import prepare_den, score_den
 from traitscope.workflows.ingest import read_dump
@@ -20,12 +20,13 @@ def run(request: Request) -> None:
         posts = read_dump(job).posts
 
         if topics:
-            slda, files, written = label_posts(job, topics, posts)
+            slda, files, written, sums = label_posts(job, topics, posts)
             job.output.add_table("posts", files)
         else:
             kept = posts if job.settings.output.text else posts.drop("text")
             with job.stage("posts", "Writing posts"):
                 slda, written = None, job.write_table("posts", kept)
+            sums = user_sums(written, None)
         traits = traits_by_period = None
         window, trait_names = job.settings.score.window, den.description.trait_names if den else []
         if den and window:
@@ -35,7 +36,7 @@ def run(request: Request) -> None:
             traits = score_den(job, den, samples, posts, job.counts.kept)
 
         with job.stage("users", "Writing users"):
-            users = job.write_table("users", users_table(written, slda, traits, job.versions))
+            users = job.write_table("users", users_table(sums, slda, traits, job.versions))
         if window:
             add_periods(job, window, written, slda, traits_by_period, trait_names)
         if dictionary:

@@ -21,7 +21,8 @@ from traitscope.spark.slda_fit import write_shards
 from traitscope.spark.slda_refine import with_refiner
 from traitscope.spark.slda_scores import estimate_norms, scored_schema, write_scored_posts
 from traitscope.spark.slda_words import design_topics, tokenise_posts
-from traitscope.spark.tables import parquet_files, read_table
+from traitscope.spark.tables import materialise, parquet_files, read_table
+from traitscope.spark.users import user_sums
 from traitscope.storage import Location
 from traitscope.workflows.den_stages import ship_encoder
 from traitscope.workflows.run import Run
@@ -34,6 +35,7 @@ class Labelled(NamedTuple):
     model: SldaModel
     files: list[Location]
     posts: DataFrame
+    user_sums: DataFrame
 
 
 def prepare_topics(run: Run, reference: str | None) -> SldaModel | Designer:
@@ -62,10 +64,12 @@ def label_posts(space: Workspace, topics: SldaModel | Designer, posts: DataFrame
         once(folder, partial(write, work=space.work / "label", shards=shards))
         files = parquet_files(folder)
         scored = read_table(space.spark, files, scored_schema(posts, model, keep_text=keep_text))
+        sums = user_sums(scored, model)
         if model is not topics:
-            model = replace(model, norms=estimate_norms(scored, model.share_columns))
+            sums = materialise(sums, space.work / "user-sums")
+            model = replace(model, norms=estimate_norms(sums, model.share_columns))
             _publish(space, model)
-    return Labelled(model, files, scored)
+    return Labelled(model, files, scored, sums)
 
 
 def ship_refiner(space: Workspace, model: SldaModel) -> ShippedEncoder | None:
