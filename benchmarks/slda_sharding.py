@@ -24,7 +24,8 @@ from traitscope.slda.settings import SldaSettings
 from traitscope.sources.plan import plan_reading
 from traitscope.spark.ingest import ingest
 from traitscope.spark.session import spark_session
-from traitscope.spark.slda_fit import design_topics, write_shards
+from traitscope.spark.slda_fit import write_shards
+from traitscope.spark.slda_words import design_topics, tokenise_posts
 from traitscope.storage import Location
 
 SHARDS = (1, 4, 16, 64)
@@ -41,13 +42,14 @@ def measure(
     is_held_out = F.pmod(F.xxhash64("post_id"), F.lit(10)) == 0
     training = posts.where(~is_held_out)
     (work / "words").delete()
-    design = design_topics(training, Designer(base), work / "words")
+    tokenised = tokenise_posts(training, work / "words")
+    design = design_topics(tokenised, Designer(base))
     texts = [row.text for row in posts.where(is_held_out & F.col("is_english")).collect()]
     held_out = design.vocabulary.encode(pa.array(texts))
     rows = []
     for variant in variants:
         settings = base.model_copy(update=variant)
-        shards = write_shards(training, design, settings.shards, work / "shards")
+        shards = write_shards(tokenised, design, settings.shards, work / "shards")
         started = time.perf_counter()
         model = fit(design, shards, settings, work / "checkpoints")
         seconds = time.perf_counter() - started

@@ -16,8 +16,10 @@ _HASHED_AT_ONCE = 2**16
 def hashes(strings: pa.Array | pa.ChunkedArray) -> NDArray[np.uint64]:
     """The same in every process. Python objects are made for only a few strings at a time."""
     starts = range(0, len(strings) + 1, _HASHED_AT_ONCE)
-    parts = (strings[at : at + _HASHED_AT_ONCE].to_numpy(zero_copy_only=False) for at in starts)
-    return np.concatenate([pd.util.hash_array(part, categorize=False) for part in parts])
+    parts = (strings[at : at + _HASHED_AT_ONCE] for at in starts)
+    return np.concatenate(
+        [pd.util.hash_array(np.asarray(part), categorize=False) for part in parts]
+    )
 
 
 def parted(table: pa.Table, buckets: NDArray[np.integer]) -> Iterator[tuple[int, pa.Table]]:

@@ -72,6 +72,12 @@ class Designer:
             marks={word: entry.mark for word, entry in self._lexicon.items()},
             negation=settings.negation,
         )
+        self._terms: dict[str, str] = {}
+
+    def clean_listed_words(self) -> None:
+        """The part of `design` that needs no corpus, for a driver that would wait for one."""
+        for word in (*self.rules.seeds, *self._lexicon):
+            self._term(word)
 
     def design(self, word_terms: pa.Table) -> Design:
         """`word_terms` has the corpus's words as `vocabulary.with_terms` gives them."""
@@ -103,7 +109,9 @@ class Designer:
         )
 
     def _term(self, word: str) -> str:
-        return self.rules.terms(word, is_frequent=True)[0] or word
+        if word not in self._terms:
+            self._terms[word] = self.rules.terms(word, is_frequent=True)[0] or word
+        return self._terms[word]
 
     def _chosen_seeds(self, counts: Counter[str]) -> Seeds:
         seeds, settings = self._seeds, self.settings

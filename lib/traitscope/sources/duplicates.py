@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from traitscope.arrow_tables import hashes, parted
 from traitscope.schema import POST_KEY
 from traitscope.sources.copies import COMPARED, DUPLICATE, PRECEDENCE, reasons_to_drop
 from traitscope.sources.staging import Chunk, Staging
@@ -19,17 +20,16 @@ def keys_by_bucket(
 ) -> Iterator[tuple[int, pa.Table]]:
     """A chunk's keys, parted so that all copies of a post meet. `place` orders the chunks."""
     keys = staging.read_posts(chunk, _COLUMNS)
-    hashes = pd.util.hash_array(keys["post_id"].to_numpy(), categorize=False)
+    hashed = hashes(keys["post_id"])
     added = {
-        "hash": hashes,
+        "hash": hashed,
         "source": np.full(len(keys), chunk.source, np.int32),
         "place": np.full(len(keys), place, np.int32),
         "row": np.arange(len(keys), dtype=np.int32),
     }
     for name, values in added.items():
         keys = keys.append_column(name, pa.array(values))
-    for bucket, rows in pd.Series(hashes).groupby(hashes % buckets).indices.items():
-        yield int(bucket), keys.take(rows)
+    return parted(keys, hashed % buckets)
 
 
 def verdicts(
@@ -60,5 +60,5 @@ def verdicts(
 
 def _contested(keys: pa.Table) -> pa.Table:
     """Nearly every id occurs once, and sorting hashes is far cheaper than grouping ids."""
-    hashes = np.sort(keys["hash"].to_numpy())
-    return keys.filter(pc.is_in(keys["hash"], pa.array(hashes[1:][hashes[1:] == hashes[:-1]])))
+    ranked = np.sort(keys["hash"].to_numpy())
+    return keys.filter(pc.is_in(keys["hash"], pa.array(ranked[1:][ranked[1:] == ranked[:-1]])))

@@ -32,7 +32,7 @@ from traitscope.sources.staging import LABEL_CLAIMS, Staging
 from traitscope.spark.labels import labels_by_user
 from traitscope.spark.session import is_local
 from traitscope.spark.tables import parquet_files, read_table
-from traitscope.spark.tasks import task_count
+from traitscope.spark.tasks import dealt, task_count
 from traitscope.storage import Location
 
 _LARGE_FILE = 2**24
@@ -157,10 +157,10 @@ def _parsing_tasks(context: SparkContext, pieces: list[Piece]) -> int:
 def _finish(
     context: SparkContext, plan: Plan, staging: Staging, tallies: list[Tally], target: Location
 ) -> Counter[str]:
-    chunks = [chunk for tally in tallies for chunk in tally.chunks]
-    if not chunks:
+    sizes = {chunk: size for tally in tallies for chunk, size in tally.chunks.items()}
+    if not sizes:
         return Counter()
-    rows = sum(sum(tally.chunks.values()) for tally in tallies)
+    chunks, rows = list(sizes), sum(sizes.values())
     finishing = Finishing(
         staging,
         [source.format for source in plan.sources],
@@ -171,21 +171,22 @@ def _finish(
         [str(source.file.location) for source in plan.sources] if plan.is_apart else None,
     )
     dumps = finishing.paths
-    buckets, tasks = math.ceil(rows / _KEYS_PER_BUCKET), task_count(context, len(chunks))
+    buckets, hands = math.ceil(rows / _KEYS_PER_BUCKET), dealt(context, list(sizes.values()))
+    task_of = {place: task for task, hand in enumerate(hands) for place in hand}
 
     def finish_share(task: int, found: Iterable[tuple[int, Any]]) -> Iterator[Counter[str]]:
         by_place = defaultdict(list)
         for place, verdict in found:
             by_place[place].append(verdict)
-        for place in range(task, len(chunks), tasks):
+        for place in hands[task]:
             yield finishing.finish(chunks[place], by_place[place])
 
     counts = (
-        context.parallelize(list(enumerate(chunks)), tasks)
+        context.parallelize(list(enumerate(chunks)), len(hands))
         .flatMap(lambda each: keys_by_bucket(staging, *each, buckets))
         .partitionBy(buckets, int)
         .mapPartitions(lambda parts: verdicts([keys for _, keys in parts], dumps))
-        .partitionBy(tasks, int)
+        .partitionBy(len(hands), task_of.__getitem__)
         .mapPartitionsWithIndex(finish_share)
     )
     return sum(counts.collect(), Counter())

@@ -27,7 +27,7 @@ def write_shards(posts: Tokenised, design: Design, n_shards: int, folder: Locati
     n_shards = n_shards or usual
     vocabulary = context.broadcast(design.vocabulary)
     digests = (
-        posts.batches.flatMap(partial(_encode, vocabulary, posts.tokens, n_shards, folder))
+        posts.batches.flatMap(partial(_encode, vocabulary, n_shards, folder))
         .partitionBy(min(n_shards, max(usual, context.defaultParallelism)), int)
         .mapPartitions(partial(_write, folder))
         .collectAsMap()
@@ -42,12 +42,12 @@ def encoded_batch(shards: Location, name: str) -> Documents:
 
 
 def _encode(
-    vocabulary: Broadcast[Vocabulary], tokens: Location, n_shards: int, folder: Location, name: str
+    vocabulary: Broadcast[Vocabulary], n_shards: int, folder: Location, tokens: Location
 ) -> Iterator[tuple[int, pa.Table]]:
-    stored = read_arrow(tokens / name)
+    stored = read_arrow(tokens)
     documents = vocabulary.value.encode_tokens(Tokens.from_arrow(stored))
     encoded = pa.table({"key": stored["key"], "terms": documents.to_arrow()})
-    write_arrow(folder / _DOCUMENTS / name, encoded.select(["terms"]))
+    write_arrow(folder / _DOCUMENTS / tokens.name, encoded.select(["terms"]))
     encoded = encoded.filter(pa.array(documents.lengths > 0))
     return parted(encoded, encoded["key"].to_numpy() % n_shards)
 

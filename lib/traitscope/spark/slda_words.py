@@ -1,6 +1,7 @@
 """Tokenises each post once and cleans each distinct word once. The driver never sees a post."""
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -15,7 +16,7 @@ from traitscope.schema import POST_KEY
 from traitscope.slda import vocabulary as words
 from traitscope.slda.design import Design, Designer
 from traitscope.spark.tables import files_of
-from traitscope.spark.tasks import TableFile, spread, task_count
+from traitscope.spark.tasks import TableFile, spread
 from traitscope.storage import Location
 from traitscope.text.tokens import tokenise
 
@@ -29,10 +30,10 @@ _COMMONEST_FIRST = [("count", "descending"), ("word", "ascending")]
 class Tokenised:
     """Posts whose tokens, and whose words' counts, wait in `folder`.
 
-    `batches` names the files of tokens. In those, a post that is not English has none.
+    `batches` are the files of tokens. In those, a post that is not English has none.
     """
 
-    batches: RDD[str]
+    batches: RDD[Location]
     folder: Location
     buckets: int
 
@@ -52,8 +53,9 @@ def tokenise_posts(posts: DataFrame, folder: Location) -> Tokenised:
         .mapPartitionsWithIndex(partial(_add_up_bucket, folder / "counts", buckets))
         .collect()
     )
-    names = [file.name for file in (folder / "tokens").children() if file.name[0].isdigit()]
-    return Tokenised(context.parallelize(names, task_count(context, len(names))), folder, buckets)
+    # A task that was killed may have left a draft.
+    written = [file for file in (folder / "tokens").children() if not file.name.startswith(".")]
+    return Tokenised(spread(context, written).map(lambda file: file.location), folder, buckets)
 
 
 def design_topics(posts: Tokenised, designer: Designer) -> Design:
@@ -67,7 +69,9 @@ def design_topics(posts: Tokenised, designer: Designer) -> Design:
         )
 
     buckets = range(posts.buckets)
-    posts.batches.context.parallelize(buckets, len(buckets)).foreach(clean)
+    with ThreadPoolExecutor(1) as meanwhile:
+        meanwhile.submit(designer.clean_listed_words)
+        posts.batches.context.parallelize(buckets, len(buckets)).foreach(clean)
     word_terms = pa.concat_tables(read_arrow(folder / "terms" / str(n)) for n in buckets)
     return designer.design(_commonest(word_terms, words.MOST_WORDS))
 

@@ -1,5 +1,6 @@
 """Tasks that read a table's files themselves, so that no text passes through the JVM."""
 
+import heapq
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,17 @@ def task_count(context: SparkContext, jobs: int) -> int:
     return max(min(jobs, cores * math.ceil(jobs / (cores * _JOBS_PER_TASK))), 1)
 
 
+def dealt(context: SparkContext, sizes: Sequence[int]) -> list[list[int]]:
+    """For each task, the places of its jobs: the largest left goes to the task with least to do."""
+    hands: list[list[int]] = [[] for _ in range(task_count(context, len(sizes)))]
+    loads = [(0, task) for task in range(len(hands))]
+    for place in sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True):
+        load, task = loads[0]
+        hands[task].append(place)
+        heapq.heapreplace(loads, (load + sizes[place], task))
+    return hands
+
+
 @dataclass(frozen=True)
 class TableFile:
     number: int
@@ -39,8 +51,7 @@ class TableFile:
 
 
 def spread(context: SparkContext, files: Sequence[Location]) -> RDD[TableFile]:
-    """The files, dealt to tasks in turn, since neighbours tend to be alike in size."""
-    tasks = task_count(context, len(files))
-    numbered = [TableFile(*each) for each in enumerate(files)]
-    hands = [numbered[task::tasks] for task in range(tasks)]
-    return context.parallelize(hands, tasks).flatMap(iter)
+    """The files, in tasks of about the same size."""
+    hands = dealt(context, [file.info().size for file in files])
+    numbered = [[TableFile(place, files[place]) for place in hand] for hand in hands]
+    return context.parallelize(numbered, len(hands)).flatMap(iter)

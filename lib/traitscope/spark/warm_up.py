@@ -1,6 +1,6 @@
 """Has the JVM load Spark SQL beside a job's first stages.
 
-Its first query keeps one core busy for seconds, whatever the data, and SLDA's stages before it need no SQL.
+The first query keeps one core busy for seconds, whatever the data, and those stages need no SQL.
 """
 
 import contextlib
