@@ -5,6 +5,7 @@ The peers that work post by post, and MLlib, get a part of the tweets, and their
 
 import re
 from functools import partial
+from importlib.resources import files
 from itertools import islice
 
 import lemminflect
@@ -14,6 +15,7 @@ from nltk.stem import PorterStemmer
 from nltk.tokenize import TweetTokenizer
 from pyspark.ml.clustering import LDA
 from pyspark.ml.feature import CountVectorizer
+from symspellpy import SymSpell, Verbosity
 from timing import REPEATS, WORK, command, report, seconds
 from tweets import tweets, tweets_file
 
@@ -21,12 +23,13 @@ from traitscope.slda.documents import Documents
 from traitscope.spark.session import spark_session
 from traitscope.spark.settings import SparkSettings
 from traitscope.text.function_words import FUNCTION_WORDS
-from traitscope.text.morphology import correct_spelling
 from traitscope.text.words import LINK, MENTION
 
 POSTS, PART = 1_600_000, 40_000
 SWEEPS = 10
 _TOKENISE, _STEM = TweetTokenizer(preserve_case=False).tokenize, PorterStemmer().stem
+_SPELLER = SymSpell(max_dictionary_edit_distance=1)
+_SPELLER.load_dictionary(files("symspellpy") / "frequency_dictionary_en_82_765.txt", 0, 1)
 
 
 def tokenise_and_stem(texts: list[str]) -> None:
@@ -35,11 +38,15 @@ def tokenise_and_stem(texts: list[str]) -> None:
 
 
 def papers_cleaning(texts: list[str]) -> None:
-    """NLTK's tagger and WordNet need downloads, so lemminflect stands in for both."""
+    """NLTK's tagger and WordNet need downloads, so lemminflect stands in for both.
+
+    NLTK has no spelling correction, so that is SymSpell's.
+    """
     for text in texts:
         tokens = _TOKENISE(re.sub(f"{LINK}|{MENTION}", " ", text))
         for word in (word for word in tokens if word.isalpha() and word not in FUNCTION_WORDS):
-            lemmas = lemminflect.getAllLemmas(word := correct_spelling(word))
+            word = _SPELLER.lookup(word, Verbosity.TOP, include_unknown=True)[0].term
+            lemmas = lemminflect.getAllLemmas(word)
             _STEM(next(iter(lemmas.values()))[0] if lemmas else word)
 
 

@@ -2,8 +2,8 @@
 
 import json
 import os
+import shutil
 import statistics
-import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -51,14 +51,14 @@ class Finished:
     manifest: dict
 
 
-def command(*arguments: object, cores: int | None = None) -> Finished:
-    """Run `traitscope` as a user would, with `WORK/out` for its results."""
+def command(*arguments: object, cores: int | None = None, out: str = "out") -> Finished:
+    """Run `traitscope` as a user would, with that folder of `WORK` for its results."""
     import psutil
 
     WORK.mkdir(parents=True, exist_ok=True)
-    line = [sys.executable, "-m", "traitscope", *map(str, arguments), "--out", "out"]
+    line = [sys.executable, "-m", "traitscope", *map(str, arguments), "--out", out]
     pinned = ["taskset", "--cpu-list", f"0-{cores - 1}"] if cores else []
-    subprocess.run(["rm", "-rf", WORK / "out"], check=True)
+    shutil.rmtree(WORK / out, ignore_errors=True)
     started, peaks = time.perf_counter(), dict.fromkeys(("driver", "workers", "java"), 0)
     with (WORK / "log").open("w") as log:
         job = psutil.Popen([*pinned, *line], cwd=WORK, stdout=log, stderr=log)
@@ -72,4 +72,4 @@ def command(*arguments: object, cores: int | None = None) -> Finished:
     elapsed = time.perf_counter() - started
     if job.returncode:
         raise SystemExit((WORK / "log").read_text())
-    return Finished(elapsed, peaks, json.loads((WORK / "out" / "manifest.json").read_bytes()))
+    return Finished(elapsed, peaks, json.loads((WORK / out / "manifest.json").read_bytes()))

@@ -3,7 +3,6 @@
 import logging
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from pyspark.sql import DataFrame
 
@@ -16,6 +15,7 @@ from traitscope.schema import USER_KEY
 from traitscope.spark.den_udfs import ShippedEncoder, scores_column
 from traitscope.spark.devices import find_hardware
 from traitscope.spark.drift import drift
+from traitscope.spark.samples import SAMPLE
 from traitscope.spark.shipping import ship
 from traitscope.spark.tables import read_table, write_once
 from traitscope.tracking.registry import ResolvedModel
@@ -42,20 +42,27 @@ def score_den(
 
     `posts` are the dump's, and `size` is at least the number of the sampled ones.
     """
-    description = model.description
     with space.stage("den", "Scoring users with DEN"):
-        scored, encoder = plan_scores(space, model, samples, size)
-        checkpoint = space.checkpoint("den", model.version, description.den, encoder.settings)
-        files = write_once(checkpoint, lambda: encoder.hardware.stage_with_gpus(scored))
-        scored = read_table(space.spark, files, scored.schema)
-        _record_drift(space, drift(posts, scored, description))
+        scored = write_scores(space, model, samples, size)
+        record_drift(space, model, posts, scored)
     return scored.drop(*MEASURES)
+
+
+def write_scores(
+    space: Workspace, model: Den, samples: DataFrame, size: int, *depends_on: object
+) -> DataFrame:
+    """What `plan_scores` plans, computed once or taken from an earlier run."""
+    scored, encoder = plan_scores(space, model, samples, size)
+    settings = model.description.den, encoder.settings
+    checkpoint = space.checkpoint("den", model.version, *settings, *depends_on)
+    files = write_once(checkpoint, lambda: encoder.hardware.stage_with_gpus(scored))
+    return read_table(space.spark, files, scored.schema)
 
 
 def plan_scores(
     space: Workspace, model: Den, samples: DataFrame, size: int
 ) -> tuple[DataFrame, ShippedEncoder]:
-    """The same with the domain's `MEASURES`, not yet computed, and the encoder that it needs."""
+    """Each sample's key, `status`, scores and `MEASURES`, and the encoder that they will need."""
     description = model.description
     encoder = ship_encoder(space, description.encoder_folder(model.folder), description.encoder)
     scores = scores_column(ship(space.spark, model.folder), model.version, description, encoder)
@@ -63,11 +70,15 @@ def plan_scores(
     tasks = cores * (1 + size // (cores * _POSTS_IN_A_TASK))
     # A number of partitions stops Spark from merging them by size, which says little of cost.
     samples = samples.repartition(tasks, *USER_KEY)
-    return samples.select(*USER_KEY, scores.alias("scores")).select(*USER_KEY, "scores.*"), encoder
+    key = [name for name in samples.columns if name not in SAMPLE]
+    if len(key) > len(USER_KEY):
+        # The encoder reads a post once for a group of samples, so a user's must lie side by side.
+        samples = samples.sortWithinPartitions(*USER_KEY)
+    return samples.select(*key, scores.alias("scores")).select(*key, "scores.*"), encoder
 
 
-def _record_drift(space: Workspace, found: dict[str, dict[str, Any]]) -> None:
-    space.facts["drift"] = found
+def record_drift(space: Workspace, model: Den, posts: DataFrame, scored: DataFrame) -> None:
+    space.facts["drift"] = found = drift(posts, scored, model.description)
     space.notes.extend(drift_notes(found))
     space.metrics["drift.out_of_domain"] = float(is_out_of_domain(found))
     for name, each in found.items():

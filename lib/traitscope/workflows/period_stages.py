@@ -5,20 +5,14 @@ from pyspark.sql import functions as F
 
 from traitscope.den.domain import MEASURES
 from traitscope.questions.settings import Window
-from traitscope.schema import USER_KEY
 from traitscope.slda.model import SldaModel
-from traitscope.spark.den_udfs import scores_column
-from traitscope.spark.drift import drift
 from traitscope.spark.periods import (
     ALL_TIME,
-    PERIOD_KEY,
     periods_table,
     samples_with_periods,
     stability,
 )
-from traitscope.spark.shipping import ship
-from traitscope.spark.tables import read_table, write_once
-from traitscope.workflows.den_stages import _POSTS_IN_A_TASK, Den, _record_drift, ship_encoder
+from traitscope.workflows.den_stages import Den, record_drift, write_scores
 from traitscope.workflows.run import Run
 
 
@@ -26,23 +20,11 @@ def score_den_with_periods(
     run: Run, model: Den, posts: DataFrame, window: Window
 ) -> tuple[DataFrame, DataFrame]:
     """DEN's rows for the users, as `score_den` gives them, and those for their periods."""
-    description = model.description
+    is_user = F.col("first_day") == ALL_TIME
     with run.stage("den", f"Scoring users and their {window}s with DEN"):
-        encoder = ship_encoder(run, description.encoder_folder(model.folder), description.encoder)
-        scores = scores_column(ship(run.spark, model.folder), model.version, description, encoder)
-        cores = run.spark.sparkContext.defaultParallelism
-        tasks = cores * (1 + run.counts.kept // (cores * _POSTS_IN_A_TASK))
-        samples = samples_with_periods(posts, window, description.den.max_posts)
-        # The encoder reads a post once for a group of samples, so a user's must lie side by side.
-        samples = samples.repartition(tasks, *USER_KEY).sortWithinPartitions(*USER_KEY)
-        scored = samples.select(*PERIOD_KEY, scores.alias("scores")).select(*PERIOD_KEY, "scores.*")
-        checkpoint = run.checkpoint("den", model.version, description.den, encoder.settings, window)
-        files = write_once(checkpoint, lambda: encoder.hardware.stage_with_gpus(scored))
-        scored, is_user = (
-            read_table(run.spark, files, scored.schema),
-            F.col("first_day") == ALL_TIME,
-        )
-        _record_drift(run, drift(posts, scored.where(is_user), description))
+        samples = samples_with_periods(posts, window, model.description.den.max_posts)
+        scored = write_scores(run, model, samples, run.counts.kept, window)
+        record_drift(run, model, posts, scored.where(is_user))
     scored = scored.drop(*MEASURES)
     return scored.where(is_user).drop("first_day"), scored.where(~is_user)
 
