@@ -1,7 +1,10 @@
-"""Prints `conf/default.toml`: every setting with its default, from the schema."""
+"""Prints every setting from the schema: as `conf/default.toml`, or as `docs/settings.md`."""
 
+import argparse
+import inspect
 import json
 import textwrap
+from typing import Any
 
 from traitscope.config import Settings, declared_settings, flag_of
 
@@ -10,6 +13,19 @@ _HEADER = """\
 # or give it as --set section.key=value.
 # Generated from the schema: python -m traitscope.settings_reference > conf/default.toml
 """
+_INTRODUCTION = """\
+<!-- Generated: python -m traitscope.settings_reference --markdown > docs/settings.md -->
+# Settings
+
+Each setting's default is overridden by `--config FILE`, then by `--set section.key=value`, then by
+its flag. All are checked before Spark starts, and the manifest and MLflow record them.
+
+The file is TOML with a table for each section, like [`conf/default.toml`](../conf/default.toml).
+`--config paper` selects [the two papers' own settings](../conf/paper.toml). With `--set`, write a
+list as `a,b` or in TOML, and an entry of a table as `spark.conf.spark.ui.enabled=true`.
+"""
+_BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
+_KINDS = {"string": "text", "boolean": "true, false", "object": "table"}
 
 
 def reference() -> str:
@@ -27,5 +43,33 @@ def reference() -> str:
     return "\n".join(lines) + "\n"
 
 
+def manual_page() -> str:
+    lines = [_INTRODUCTION.rstrip()]
+    for title, section in Settings():
+        lines += ["", f"## {title}", "", " ".join((inspect.getdoc(section) or "").split()), ""]
+        lines += ["| Setting | Default | Takes | Meaning |", "| --- | --- | --- | --- |"]
+        schemas = section.model_json_schema()["properties"]
+        for name, value in section.model_dump(mode="json").items():
+            schema = schemas[name]
+            names = ", ".join(f"`{each}`" for each in (f"{title}.{name}", schema["flag"]) if each)
+            cells = names, f"`{json.dumps(value)}`", _takes(schema), schema["description"]
+            lines.append("| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |")
+    return "\n".join(lines) + "\n"
+
+
+def _takes(schema: dict[str, Any]) -> str:
+    if "anyOf" in schema:
+        return " or ".join(map(_takes, schema["anyOf"]))
+    if "const" in schema or "enum" in schema:
+        choices = schema.get("enum") or [schema["const"]]
+        return ", ".join(f"`{choice or json.dumps(choice)}`" for choice in choices)
+    if schema["type"] == "array":
+        return f"list of {_takes(schema['items'])}"
+    bounds = [f"{sign} {schema[key]:,}" for key, sign in _BOUNDS.items() if key in schema]
+    return f"{_KINDS.get(schema['type'], schema['type'])} {', '.join(bounds)}".strip()
+
+
 if __name__ == "__main__":
-    print(reference(), end="")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--markdown", action="store_true", help="The manual's page.")
+    print(manual_page() if parser.parse_args().markdown else reference(), end="")

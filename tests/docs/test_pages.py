@@ -1,0 +1,56 @@
+import re
+
+import pytest
+
+from conftest import ROOT
+from docs.pages import PAGES, prose
+from traitscope.cli import COMMANDS
+from traitscope.config import Settings, declared_settings
+from traitscope.limits_of_use import ABOUT_PSYCHOTICISM, LIMITS_OF_USE
+from traitscope.settings_reference import manual_page
+
+EACH_PAGE = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+SETTINGS = ROOT / "docs" / "settings.md"
+
+
+def anchors(page):
+    titles = re.findall(r"(?m)^#+ (.*)", prose(page))
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+def test_the_settings_page_is_the_schemas():
+    """If not: python -m traitscope.settings_reference --markdown > docs/settings.md"""
+    page = SETTINGS.read_text("utf-8")
+    assert page == manual_page()
+    assert re.findall(r"(?m)^\| `([\w.]+)`", page) == list(declared_settings())
+    assert "| `input.sample`, `--sample` | `1.0` | number > 0, ≤ 1 |" in page
+
+
+@EACH_PAGE
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+@EACH_PAGE
+def test_the_settings_that_a_page_names_exist(page):
+    # Spark's own properties share a section's name, and so do some files.
+    sections = "|".join(set(Settings.model_fields) - {"spark"})
+    named = re.findall(
+        rf"(?:`|--set )((?:{sections})\.(?!md|py|csv)[a-z_]+)", page.read_text("utf-8")
+    )
+    assert set(named) <= set(declared_settings())
+
+
+def test_every_page_and_command_is_listed():
+    readme, *others = PAGES
+    assert [page.name for page in others if f"(docs/{page.name})" not in prose(readme)] == []
+    running = prose(ROOT / "docs" / "running.md")
+    assert [name for name in COMMANDS if f"`{name} " not in running] == []
+
+
+def test_the_readme_gives_the_limits_in_the_reports_words():
+    readme = " ".join(prose(PAGES[0]).split())
+    assert LIMITS_OF_USE in readme and ABOUT_PSYCHOTICISM in readme
