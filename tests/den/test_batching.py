@@ -16,10 +16,11 @@ def test_an_encoder_out_of_memory_halves_its_batches_and_gives_the_same(recipe):
             raise torch.OutOfMemoryError
 
     encoder.embed(texts[:1])
+    encoder._batches = Batches(2048)
     encoder.transformer.register_forward_pre_hook(small_gpu)
     np.testing.assert_allclose(encoder.embed(texts), recipe.encoder.embed(texts), atol=1e-5)
-    assert [size > 200 for size in sizes[:4]] == [True] * 3 + [False]
-    assert max(sizes[3:]) <= 128
+    assert [size > 200 for size in sizes[:5]] == [True] * 4 + [False]
+    assert max(sizes[4:]) <= 128
 
 
 def test_one_item_that_does_not_fit_is_an_error():

@@ -63,10 +63,11 @@ class Cliques:
         places = np.arange(len(words)) + np.repeat(self._starts[terms] - starts, sizes)
         cliques = users[words] * self._width + self._categories[places]
         room = 64 * -(-per_user.max() // 64)
-        members = np.zeros((len(per_user) * self._width, room), bool)
-        members[cliques, words - firsts[users[words]]] = True
-        bits = np.packbits(members, axis=1).view(np.uint64)
-        unions = np.bitwise_or.reduceat(bits[cliques], starts)
+        own = words - firsts[users[words]]
+        members = np.zeros(len(per_user) * self._width * room // 8, np.uint8)
+        np.add.at(members, (cliques * room + own) >> 3, (128 >> (own & 7)).astype(np.uint8))
+        bits = members.view(np.uint64).reshape(-1, room // 64)
+        unions = np.bitwise_or.reduceat(bits.take(cliques, 0), starts)
         cells = np.flatnonzero(np.unpackbits(unions.view(np.uint8)).view(bool))
         rows = np.arange(len(terms) + 1) * room
         degrees = np.diff(np.searchsorted(cells, rows))

@@ -34,7 +34,7 @@ from traitscope.text.dictionary import Dictionary
 
 _DICTIONARY = "dictionary.json"
 # Users x views in one pass through the network; its activations grow with both.
-_VIEWS_AT_ONCE = {"cpu": 32, "cuda": 512}
+_VIEWS_AT_ONCE = {"cpu": 48, "cuda": 512}
 
 
 @dataclass
@@ -124,7 +124,10 @@ class DenModel:
 
     @cached_property
     def _passes(self) -> Batches:
-        return Batches(_VIEWS_AT_ONCE[self.encoder.device.type])
+        device = self.encoder.device.type
+        # A fine-tuned encoder runs within the passes, and shares out the cores itself.
+        on_cores = device == "cpu" and not self.description.train.fine_tune
+        return Batches(_VIEWS_AT_ONCE[device], on_cores)
 
     def score_users(self, posts: Sequence[Sequence[str]]) -> pd.DataFrame:
         """A row for each user's raw posts: `status`, and the description's `columns`."""

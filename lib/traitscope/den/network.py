@@ -72,7 +72,8 @@ class Network(nn.Module):
     def _short_term(self, posts: Tensor, features: Features | None) -> Tensor:
         if features is None or not len(features.whitening):
             return self.post_input(posts)
-        centre, whitening = map(posts.new_tensor, (features.post_centre, features.whitening))
+        centre = sent_to(posts.device, features.post_centre)
+        whitening = sent_to(posts.device, features.whitening)
         if isinstance(layer := self.post_input, nn.Linear):
             # Whitening the layer's few rows comes to the same as whitening every post.
             parts = layer.weight.unflatten(1, centre.shape).transpose(0, 1)

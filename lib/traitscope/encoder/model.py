@@ -1,7 +1,6 @@
 """Turns posts into vectors."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -10,7 +9,6 @@ import torch
 from torch import Tensor, nn
 
 from traitscope.encoder.batching import Batches
-from traitscope.encoder.cores import map_on_cores
 from traitscope.encoder.files import fetch_encoder, suits_int8
 from traitscope.encoder.linear import choose_precision
 from traitscope.encoder.packed import Packed, sent_to
@@ -22,9 +20,7 @@ if TYPE_CHECKING:
     from traitscope.encoder.settings import EncoderSettings  # A bare GPU machine has no pydantic.
 
 # A processor is fastest while a batch fits its cache; a GPU needs many times more to be busy.
-_TOKENS_IN_A_BATCH = {"cpu": 1024, "cuda": 65536}
-# What one of a processor's cores takes on at a time.
-_TOKENS_IN_A_PART = 4096
+_TOKENS_IN_A_BATCH = {"cpu": 2048, "cuda": 65536}
 # Enough to fill the batches with posts of equal lengths, and few enough for memory.
 _POSTS_AT_ONCE = {"cpu": 4096, "cuda": 16384}
 # Made-up posts. int8 takes its scales from them, so that those depend on no dump and no batch.
@@ -48,7 +44,7 @@ class Encoder(nn.Module):
         self.precision = choose_precision(settings.precision, device, suits_int8(folder))
         self._pooling = settings.pooling
         self.posts_at_once = _POSTS_AT_ONCE[self.device.type]
-        self._batches = Batches(_TOKENS_IN_A_BATCH[self.device.type])
+        self._batches = Batches(_TOKENS_IN_A_BATCH[self.device.type], self.device.type == "cpu")
         self.to(self.device).eval()
 
     def save(self, folder: Path) -> None:
@@ -98,21 +94,13 @@ class Encoder(nn.Module):
     def _infer(self, posts: Sequence[np.ndarray]) -> Tensor:
         if not self.transformer.is_prepared:
             self._prepare()
-        if self.device.type != "cpu":
-            return self._in_batches(posts)
-        ends = np.cumsum([len(ids) for ids in posts])
-        even = np.linspace(0, ends[-1], 1 + max(1, ends[-1] // _TOKENS_IN_A_PART))[1:]
-        cuts = pairwise([0, *np.searchsorted(ends, even, "right")])
-        return torch.cat(map_on_cores(self._in_batches, [posts[a:b] for a, b in cuts]))
+        return self._batches.map(lambda batch: self._encode(posts[batch]), list(map(len, posts)))
 
     def _prepare(self) -> None:
         """Lays out the weights, before any thread needs them."""
         is_calibrated = self.precision == "int8"
         texts = _TYPICAL_POSTS.read_text("utf-8").splitlines() if is_calibrated else [""]
         self._encode(sorted(self.tokenizer.ids(texts), key=len))
-
-    def _in_batches(self, posts: Sequence[np.ndarray]) -> Tensor:
-        return self._batches.map(lambda batch: self._encode(posts[batch]), list(map(len, posts)))
 
     def _encode(self, posts: Sequence[np.ndarray]) -> Tensor:
         return self.transformer(Packed.of(posts, self.device), self._pooling, self.precision)
