@@ -26,6 +26,7 @@ from traitscope.slda.priors import priors_and_start
 from traitscope.slda.settings import SldaSettings
 from traitscope.slda.shards import Shards, write_shard
 from traitscope.storage import Location
+from traitscope.text.tokens import tokenise
 
 POSTS, HELD_OUT = 200_000, 10_000
 PEER_SCHEMES = {
@@ -45,7 +46,9 @@ def paper_settings(topics: int) -> SldaSettings:
 
 def designed(texts: pa.Array, settings: SldaSettings) -> Design:
     designer = Designer(settings)
-    words = vocabulary.with_terms(vocabulary.count_words(texts), designer.rules, settings.min_count)
+    words = vocabulary.with_terms(
+        vocabulary.count_tokens(tokenise(texts)), designer.rules, settings.min_count
+    )
     return designer.design(pa.Table.from_batches([words]))
 
 

@@ -12,6 +12,7 @@ from traitscope.slda.documents import Documents
 from traitscope.slda.fit import fit
 from traitscope.slda.shards import Shards, write_shard
 from traitscope.storage import Location
+from traitscope.text.tokens import tokenise
 
 PLANTED = {
     "food": ["pizza", "soup", "bread", "noodle", "butter", "garlic", "oven", "recipe"],
@@ -55,7 +56,7 @@ def run_here(task, number):
 
 def design_and_shards(texts, settings, folder, runner=run_here):
     designer = Designer(settings)
-    counts = vocabulary.count_words(pa.array(texts, pa.string()))
+    counts = vocabulary.count_tokens(tokenise(pa.array(texts, pa.string())))
     terms = vocabulary.with_terms(counts, designer.rules, settings.min_count)
     design = designer.design(pa.Table.from_batches([terms]))
     place, number = Location.of(folder / "shards"), settings.shards or 1

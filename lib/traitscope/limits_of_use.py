@@ -1,4 +1,7 @@
-"""What the report and every model card say about the scores."""
+"""What the report and every model card say about the scores, and how small a group may be."""
+
+# Figures of fewer users would show individuals, and say little.
+SMALLEST_GROUP = 10
 
 LIMITS_OF_USE = (
     "These scores are statistical signals in language, useful for describing groups. They are no "

@@ -52,3 +52,20 @@ def test_a_user_with_little_text_is_scored_only_on_request():
     assert list(model.transform(posts)["status"]) == ["too_little_text"]
     assert list(model.transform(posts, {model.settings: {"den.min_words": 5}})["status"]) == ["ok"]
     assert model.transform(posts[:0]).empty
+
+
+def test_a_label_with_a_dot_is_trained_and_scored(spark, tmp_path):
+    posts = POSTS.drop(columns="mbti_t").rename(columns={"mbti_e": "PHQ.9"})
+    posts.assign(created_at="2024-01-05").to_csv(tmp_path / "users.csv", index=False)
+    settings = SETTINGS | {"train.epochs": 1, "input.labels": ["PHQ.9"]}
+    model = api.train(tmp_path / "users.csv", tmp_path / "model", settings=settings)
+    scored = api.score(
+        tmp_path / "users.csv",
+        tmp_path / "out",
+        model=model,
+        only="den",
+        settings={"score.window": "year"},
+    )
+    (name,) = scored.manifest["models"]["den"]["traits"]
+    assert scored.users[name].between(0, 1).all()
+    assert scored.to_pandas("periods")[name].between(0, 1).all()

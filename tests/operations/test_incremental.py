@@ -57,6 +57,17 @@ def nightly(first_night, den, traitscope):
     return Nightly(first_night, den, traitscope)
 
 
+def test_a_nights_results_are_explained_and_its_state_is_no_table(nightly, tmp_path, capsys):
+    folder, user = str(nightly.out), nightly.table("users").query("status == 'ok'").iloc[0]
+    capsys.readouterr()
+    assert main(["explain", folder, user.user_id, "--trait", "pen_extraversion", "--json"]) == 0
+    (explained,) = json.loads(capsys.readouterr().out)["scores"]
+    assert explained["score"] == pytest.approx(user.pen_extraversion)
+
+    assert main(["export", folder, str(tmp_path / "state.csv"), "--table", "state"]) == 1
+    assert "it has: posts, users." in capsys.readouterr().err
+
+
 def test_a_second_night_needs_only_its_own_dump_and_scores_only_its_users(nightly, tmp_path):
     before = nightly.manifest
     edited = {**FIRST[0], "body": "I was wrong, and it is awful and sad", "edited": 1.8e9}

@@ -3,11 +3,12 @@
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from traitscope.config import load_settings, recorded_settings
 from traitscope.manifest import write_manifest
 from traitscope.storage import Location
 
 
-def write_results(folder, models=None, **tables):
+def write_results(folder, models=None, settings=(), **tables):
     files = []
     for name, rows in tables.items():
         (folder / name).mkdir(parents=True)
@@ -15,7 +16,7 @@ def write_results(folder, models=None, **tables):
         for number, part in enumerate([table[: len(table) // 2], table[len(table) // 2 :]]):
             files.append(f"{name}/{number}.parquet")
             pq.write_table(part, folder / files[-1])
-    write_manifest(
-        Location.of(folder), {"command": "score", "models": models or {}, "files": files}
-    )
+    recorded = recorded_settings(load_settings(assignments=settings))
+    fields = {"command": "score", "models": models or {}, "settings": recorded, "files": files}
+    write_manifest(Location.of(folder), fields)
     return folder

@@ -111,6 +111,25 @@ def test_groups_are_compared_by_their_users_scores_and_rates(scored, posts, comp
         assert table.mean_a[column] == pytest.approx(values[members.unique()].mean())
 
 
+def test_probabilities_for_other_populations_are_not_compared(made_up, ask, compared, tmp_path):
+    users = made_up.groupby(["platform", "user_id"], as_index=False).first()
+    users = users.assign(status="ok", mbti_e=users.pen_neuroticism, den_version="new")
+    models = {**MODELS, "den": {"version": "new", "traits": ["mbti_e"]}}
+
+    def run(name, *settings):
+        return write_results(tmp_path / name, models, settings, posts=made_up, users=users)
+
+    usual, shifted = run("usual"), run("shifted", "den.population.mbti_e=0.5")
+    assert "mbti_e" not in compared(usual, shifted).index
+    assert "den.population" in ask("compare", usual, shifted)
+    assert "differ in den.min_words" in ask("compare", usual, run("short", "den.min_words=50"))
+
+
+def test_a_folder_without_a_model_compares_within_itself(made_up, compared, tmp_path):
+    study = write_results(tmp_path / "study", posts=made_up)
+    assert compared(study, "--a", "community=cats").users_a.item() == 20
+
+
 def test_uneven_text_and_mixed_models_are_warned_of(made_up, ask, tmp_path):
     users = made_up.groupby(["platform", "user_id"], as_index=False).first()
     users = users.assign(status="ok", mbti_e=users.pen_neuroticism, den_version="new")
@@ -120,7 +139,9 @@ def test_uneven_text_and_mixed_models_are_warned_of(made_up, ask, tmp_path):
         folder = write_results(tmp_path / name, models, posts=made_up, users=rows)
         return ask("compare", folder, "--a", "community=cats")
 
-    assert "DEN" not in said("even", users)
+    even = said("even", users)
+    assert "in all communities" in even
+    assert "words in A" not in even and "earlier model" not in even
     users.loc[users.community == "Cats", ["n_words", "den_version"]] = 900, "old"
     uneven = said("uneven", users)
     assert "900 words in A and 9 in B" in uneven and "earlier model" in uneven

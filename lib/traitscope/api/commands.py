@@ -7,12 +7,11 @@ import os
 from importlib import import_module
 from typing import Any, Literal
 
-from pyspark.sql import SparkSession
-
 from traitscope.api.arguments import Overrides, PathLike, Paths, path_list, settings_of
 from traitscope.api.results import Results
 from traitscope.api.sessions import with_this_python
 from traitscope.errors import Outcome, TraitscopeError
+from traitscope.spark.session import callers_session
 from traitscope.workflows.request import Request
 
 
@@ -94,6 +93,6 @@ def _run(
 ) -> None:
     options = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in options.items()}
     request = Request(command, path_list(inputs), settings=settings_of(config, settings), **options)
-    if active := SparkSession.getActiveSession():
+    if active := callers_session():
         with_this_python(active)
     import_module(f"traitscope.workflows.{command.replace('-', '_')}").run(request)

@@ -11,6 +11,7 @@ from pyspark.sql.types import BooleanType, IntegerType, StringType, StructField,
 from traitscope.api.sessions import with_this_python
 from traitscope.errors import TraitscopeError
 from traitscope.sources.settings import InputSettings
+from traitscope.spark.columns import column
 from traitscope.text.language import reads_as_english
 from traitscope.text.words import SplitTexts
 
@@ -19,11 +20,6 @@ _WORDING = StructType(
 )
 # What the readers make of a table without these columns.
 PLATFORM, _KIND = InputSettings().platform, "post"
-
-
-def column(name: str) -> Column:
-    """Also where the name holds a dot."""
-    return F.col("`{}`".format(name.replace("`", "``")))
 
 
 def require_spark(rows: object) -> SparkSession:
@@ -51,13 +47,11 @@ def texts_of(rows: pd.DataFrame, text: str) -> pd.Series:
 
 
 def worded(rows: DataFrame, text: str, others: Iterable[Column]) -> DataFrame:
-    """`others`, then `text`, `is_english` and `n_words`, which are worked out unless given."""
+    """`others`, `text`, and `is_english` and `n_words` anew, since the text may have changed."""
     require_column(rows, text, "textCol")
     if not isinstance(rows.schema[text].dataType, StringType):
         raise _holds_no_text(text)
     texts = F.coalesce(column(text), F.lit("")).alias("text")
-    if text == "text" and set(_WORDING.names) <= set(rows.columns):
-        return rows.select(*others, texts, *_WORDING.names)
     # Or the optimiser may copy the call into each column that is taken from its result.
     wording = F.pandas_udf(_wording, _WORDING).asNondeterministic()  # type: ignore[call-overload]
     described = rows.select(*others, texts, wording(texts).alias("_wording"))

@@ -9,8 +9,7 @@ from pyspark.sql import SparkSession
 from traitscope.api.arguments import Overrides, PathLike, Paths, path_list, settings_of
 from traitscope.api.scratch import new_folder
 from traitscope.sources.plan import plan_reading
-from traitscope.spark.session import is_local, start_spark
-from traitscope.workflows.ingest import likely_size
+from traitscope.spark.session import callers_session, is_local, start_spark
 
 
 def session(
@@ -24,11 +23,11 @@ def session(
     `sized_for` names the dump that it will read. A small one gets a session that starts and plans
     quickly, and would be slow on a large one.
     """
-    if active := SparkSession.getActiveSession():
+    if active := callers_session():
         return active
     chosen, size = settings_of(config, settings), math.inf
     if sized_for:
-        size = likely_size(plan_reading(path_list(sized_for), chosen.input))
+        size = plan_reading(path_list(sized_for), chosen.input).likely_size
     return start_spark(chosen.spark, new_folder() / "spark.log", size)
 
 

@@ -19,7 +19,7 @@ from pyspark.sql import functions as F
 
 from traitscope.api.arguments import Overrides, PathLike
 from traitscope.api.params import PostParams, param, to_json_value
-from traitscope.api.posts import as_posts, column, keyed_like, require_spark, texts_of, worded
+from traitscope.api.posts import as_posts, keyed_like, require_spark, texts_of, worded
 from traitscope.api.saved import SavedModel
 from traitscope.api.scratch import new_folder
 from traitscope.api.sessions import session, with_this_python
@@ -31,6 +31,7 @@ from traitscope.slda.design import Designer
 from traitscope.slda.inference import completion_log_likelihood
 from traitscope.slda.model import SldaModel
 from traitscope.slda.seeds import read_seeds
+from traitscope.spark.columns import column
 from traitscope.spark.slda_scores import score_posts
 from traitscope.spark.users import user_sums, users_table
 from traitscope.tracking.registry import ResolvedModel

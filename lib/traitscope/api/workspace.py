@@ -14,7 +14,7 @@ from traitscope.api.scratch import new_folder
 from traitscope.api.sessions import session
 from traitscope.config import Settings
 from traitscope.errors import TraitscopeError
-from traitscope.spark.session import is_local, raised_on_executor
+from traitscope.spark.session import is_local, unwrapping_errors
 from traitscope.storage import Location
 from traitscope.tracking.registry import ResolvedModel
 from traitscope.workflows.workspace import Workspace
@@ -67,11 +67,7 @@ class CallWorkspace(Workspace):
 def working(settings: Settings, spark: SparkSession | None) -> Iterator[CallWorkspace]:
     """What a command would say in its summary is logged as warnings."""
     space = CallWorkspace(settings, spark)
-    try:
+    with unwrapping_errors():
         yield space
-    except Exception as error:
-        if ours := raised_on_executor(error):
-            raise ours from None
-        raise
     for note in space.notes:
         log.warning(note)

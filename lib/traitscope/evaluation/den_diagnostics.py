@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.stats import binomtest
 
 from traitscope.den.metrics import Predictions
 from traitscope.den.traits import Trait
-from traitscope.report.aggregates import SMALLEST_GROUP, Mean
+from traitscope.limits_of_use import SMALLEST_GROUP
+from traitscope.report.aggregates import Mean
 
 _MOST_GROUPS = 10
-_Z_95 = 1.959964
 
 
 class Reliability(NamedTuple):
@@ -62,7 +63,5 @@ def _point(trait: Trait, truth: np.ndarray, scores: np.ndarray) -> Reliability:
     users, mean, low, high = Mean.of(len(truth), float(truth.sum()), float(truth @ truth))
     if trait.kind == "class":
         # Wilson's interval, which does not close when a group's labels all agree.
-        doubt = _Z_95**2 / users
-        margin = np.sqrt(doubt * mean * (1 - mean) + doubt**2 / 4)
-        low, high = np.clip((mean + doubt / 2 + np.array([-margin, margin])) / (1 + doubt), 0, 1)
+        low, high = binomtest(round(truth.sum()), users).proportion_ci(method="wilson")
     return Reliability(users, float(scores.mean()), mean, float(low), float(high))

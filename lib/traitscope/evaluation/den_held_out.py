@@ -13,9 +13,9 @@ from traitscope.den.metrics import Predictions, correlation, figures
 from traitscope.den.model import DenModel
 from traitscope.den.sample import Sample
 from traitscope.den.traits import Trait
+from traitscope.limits_of_use import SMALLEST_GROUP
 
 WORD_COUNTS = (25, 50, 100, 200, 400)
-_FEWEST_USERS = 10
 
 
 class HeldOut:
@@ -56,7 +56,7 @@ class HeldOut:
         curve = {}
         for number, words in enumerate(WORD_COUNTS):
             rows = np.flatnonzero(np.isfinite(self._samples[:, number, 0, 0]))
-            if len(rows) < _FEWEST_USERS:
+            if len(rows) < SMALLEST_GROUP:
                 continue
             first, second = self._samples[rows, number].swapaxes(0, 1)
             predictions = Predictions(first, self._thresholds[rows])

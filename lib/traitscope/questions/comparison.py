@@ -9,15 +9,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from traitscope.errors import TraitscopeError
+from traitscope.limits_of_use import SMALLEST_GROUP
 from traitscope.questions.effects import Effect, effect, holm
 from traitscope.questions.settings import CompareSettings
 from traitscope.questions.sides import Side
+from traitscope.results import StoredResults
 from traitscope.schema import USER_KEY
 
-FEWEST_USERS = 10
 # Beyond this ratio of the sides' typical amounts of text, DEN draws them in by visibly different
 # amounts.
 _UNEVEN_TEXT = 1.25
+
+_READING: dict[str, Callable[[StoredResults], object]] = {
+    "den.min_words": lambda results: results.manifest["settings"]["den"]["min_words"],
+    "the encoder's precision": lambda results: results.model("den").get("precision"),
+}
 
 # A measure's name, and each user's value on side A and on side B.
 Measure = tuple[str, np.ndarray, np.ndarray]
@@ -36,13 +42,14 @@ def compare(a: Side, b: Side, settings: CompareSettings) -> Comparison:
     for name, of_a, of_b in (*users.shares(), *users.traits(), *users.categories()):
         if settings.paired:
             of_a, of_b = np.where(np.isnan(of_a + of_b), np.nan, [of_a, of_b])
-        if min(np.isfinite(of_a).sum(), np.isfinite(of_b).sum()) < FEWEST_USERS:
+        if min(np.isfinite(of_a).sum(), np.isfinite(of_b).sum()) < SMALLEST_GROUP:
             too_few.append(name)
         else:
             rows.append((name, *effect(of_a, of_b, settings.confidence)))
     if too_few:
         users.notes.append(
-            f"Left out, as under {FEWEST_USERS} users of a side have a score: {', '.join(too_few)}."
+            f"Left out, as under {SMALLEST_GROUP} users of a side have a score: "
+            f"{', '.join(too_few)}."
         )
     if not rows:
         raise TraitscopeError("\n".join(["There is no score to compare.", *users.notes[-3:]]))
@@ -64,16 +71,16 @@ class _Users:
         self._is_member = [np.isfinite(self._lined_up(table)("posts")) for table in members]
         self._both = int(np.logical_and(*self._is_member).sum())
         for name, side, table in zip("AB", self._sides, members, strict=True):
-            if len(table) < FEWEST_USERS:
+            if len(table) < SMALLEST_GROUP:
                 raise TraitscopeError(
                     f"Side {name} ({side.label or side.results.folder}) has {len(table)} users "
-                    f"with enough English posts. A group needs {FEWEST_USERS}."
+                    f"with enough English posts. A group needs {SMALLEST_GROUP}."
                 )
-        if settings.paired and self._both < FEWEST_USERS:
+        if settings.paired and self._both < SMALLEST_GROUP:
             raise TraitscopeError(
-                f"{self._both} users are on both sides, and --paired needs {FEWEST_USERS}."
+                f"{self._both} users are on both sides, and --paired needs {SMALLEST_GROUP}."
             )
-        if not settings.paired and FEWEST_USERS <= self._both < len(self._keys):
+        if not settings.paired and SMALLEST_GROUP <= self._both < len(self._keys):
             self.notes.append(
                 f"{self._both:,} of {len(self._keys):,} users are on both sides, so a difference "
                 "may come from who takes part. --paired gives the change within those users."
@@ -85,7 +92,9 @@ class _Users:
         return self._measures(names, [side.users for side in self._sides])
 
     def traits(self) -> Iterator[Measure]:
-        names = self._common("den", "--model", lambda side: side.results.trait_columns)
+        names = self._common(
+            "den", "--model and den.population", lambda side: side.results.trait_columns
+        )
         tables = [_trait_scores(side, names) for side in self._sides] if names else []
         if None in tables:
             self.notes.append(
@@ -110,14 +119,14 @@ class _Users:
         names = [field.name for field in a.schema if pa.types.is_floating(field.type)]
         yield from self._measures(names, [a, b])
 
-    def _common(self, kind: str, flag: str, columns: Callable[[Side], list[str]]) -> list[str]:
+    def _common(self, kind: str, flags: str, columns: Callable[[Side], list[str]]) -> list[str]:
         a, b = self._sides
         if not (columns(a) and columns(b)):
             return []
-        if a.results.model(kind)["version"] != b.results.model(kind)["version"]:
+        if a.results != b.results and not _are_on_one_scale(kind, a.results, b.results):
             self.notes.append(
                 f"{kind.upper()}'s scores are left out, as the folders were scored by different "
-                f"models. Score both with the same {flag}."
+                f"models or scales. Score both with the same {flags}."
             )
             return []
         return columns(a)
@@ -133,15 +142,22 @@ class _Users:
                     "by itself can make a difference."
                 )
         first, second = self._sides
+        if differing := [
+            n for n, how in _READING.items() if how(first.results) != how(second.results)
+        ]:
+            self.notes.append(
+                f"The two runs differ in {' and '.join(differing)}, which can make a difference."
+            )
         if any(side.results.has_mixed_models for side in self._sides):
             self.notes.append(
                 "Some users keep the DEN scores of an earlier model, which can make a difference "
                 "too. `score --incremental --backfill` scores all with one."
             )
-        if self._both and first.results == second.results and first.span == second.span:
+        is_shared = self._both and first.results == second.results and first.span == second.span
+        if is_shared or any(side.names_communities for side in self._sides):
             self.notes.append(
-                "DEN's scores and category rates are of a user's posts everywhere, so a user on "
-                "both sides has the same in both."
+                "DEN's scores and category rates are of a user's posts in all communities, so in "
+                "one period a user on both sides has the same in both."
             )
 
     def _measures(self, names: list[str], tables: list[pa.Table]) -> Iterator[Measure]:
@@ -157,6 +173,14 @@ class _Users:
         """Gives a column in the users' order, with NaN for those whom the table lacks."""
         places = pc.index_in(self._keys, _keys(table))
         return lambda name: table[name].take(places).cast(pa.float64()).to_numpy()
+
+
+def _are_on_one_scale(kind: str, a: StoredResults, b: StoredResults) -> bool:
+    """DEN's probabilities also shift with the population that a run was told of."""
+    versions = [results.model(kind).get("version") for results in (a, b)]
+    populations = [results.manifest["settings"]["den"]["population"] for results in (a, b)]
+    is_same = versions[0] is not None and versions[0] == versions[1]
+    return is_same and (kind != "den" or populations[0] == populations[1])
 
 
 def _keys(table: pa.Table) -> pa.ChunkedArray:

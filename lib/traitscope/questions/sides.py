@@ -13,7 +13,7 @@ from pyarrow import acero
 
 from traitscope.errors import TraitscopeError
 from traitscope.questions.periods import Span
-from traitscope.questions.results import Results
+from traitscope.results import StoredResults
 from traitscope.schema import USER_KEY
 from traitscope.sources.user_lists import bare_name, read_names
 
@@ -22,13 +22,14 @@ CONDITIONS = "community=NAME,..., platform=NAME,..., users=FILE or period=FIRST.
 
 @dataclass(frozen=True)
 class Side:
-    results: Results
+    results: StoredResults
     label: str
     chosen: pc.Expression
     span: Span | None = None
+    names_communities: bool = False
 
     @classmethod
-    def of(cls, results: Results, conditions: Sequence[str]) -> Self:
+    def of(cls, results: StoredResults, conditions: Sequence[str]) -> Self:
         """The posts that meet all the conditions, which are written as in `CONDITIONS`."""
         given = {name.strip(): value for name, _, value in (c.partition("=") for c in conditions)}
         if len(given) < len(conditions):
@@ -44,7 +45,8 @@ class Side:
                 tests.append((time >= span.start) & (time < span.end))
             else:
                 raise TraitscopeError(f"Write a side as {CONDITIONS}.")
-        return cls(results, " ".join(conditions), reduce(operator.and_, tests), span)
+        chosen = reduce(operator.and_, tests)
+        return cls(results, " ".join(conditions), chosen, span, "community" in given)
 
     def rest(self) -> Self:
         if self.span:

@@ -6,7 +6,8 @@ from typing import Any
 
 from traitscope.den.card import COMPARED_METRICS, METRIC_TITLES
 from traitscope.evaluation.den_diagnostics import Reliability
-from traitscope.report.aggregates import MOST_SCORES, SMALLEST_GROUP
+from traitscope.limits_of_use import SMALLEST_GROUP
+from traitscope.report.aggregates import MOST_SCORES
 from traitscope.report.chart import (
     BLUE,
     BLUES,

@@ -9,9 +9,8 @@ from traitscope.den.card import COMPARED_METRICS, METRIC_TITLES, MODEL_TITLES
 from traitscope.den.description import DenDescription
 from traitscope.den.metrics import Predictions
 from traitscope.evaluation.den_diagnostics import confusion, reliability
-from traitscope.limits_of_use import LIMITS_OF_USE
+from traitscope.limits_of_use import LIMITS_OF_USE, SMALLEST_GROUP
 from traitscope.report import accuracy_charts
-from traitscope.report.aggregates import SMALLEST_GROUP
 from traitscope.report.display import title
 from traitscope.report.page import Section, Table, Tile, render_page
 
@@ -27,12 +26,13 @@ def accuracy_report(
     result: Result | None,
     labels: np.ndarray,
     predictions: Predictions,
+    is_last_fold: bool = False,
 ) -> str:
     """`result` is shaped as the manifest's `evaluation`, for the users of the last two.
 
     It is None if they are too few to show.
     """
-    sections, tiles = [_learning(model, is_last_fold=not manifest["models"])], []
+    sections, tiles = [_learning(model, is_last_fold=is_last_fold)], []
     if result:
         means = result["models"]["den"]["figures"]["mean"]
         tiles = [Tile(f"{result['users']:,}", "unseen users")]

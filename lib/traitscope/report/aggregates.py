@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-SMALLEST_GROUP = 10
+from traitscope.limits_of_use import SMALLEST_GROUP
+
 # With `MOST_SCORES` for each model, these bound the page's size.
 MOST_PERIODS, MOST_COMMUNITIES, MOST_SCORES = 120, 25, 12
 

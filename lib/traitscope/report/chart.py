@@ -18,7 +18,7 @@ PALETTE = (
     *("#d55e00", "#009e73", "#0072b2", "#e69f00", "#cc79a7", "#56b4e9"),
     *("#882255", "#999933", "#44aa99", "#aa4499", "#117733", "#cc6677"),
 )
-VERMILION, GREEN, BLUE, ORANGE = PALETTE[:4]
+VERMILION, _, BLUE, ORANGE = PALETTE[:4]
 INDIGO, GREY, INK, MUTED = "#332288", "#98a2af", "#1b2430", "#566170"
 BLUES = ["#f3f7fb", "#9cc7e2", BLUE, "#06294a"]
 WIDTH = 900

@@ -4,15 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from traitscope.limits_of_use import ABOUT_PSYCHOTICISM, LIMITS_OF_USE
+from traitscope.limits_of_use import ABOUT_PSYCHOTICISM, LIMITS_OF_USE, SMALLEST_GROUP
 from traitscope.report import score_charts, topic_charts
-from traitscope.report.aggregates import (
-    MOST_COMMUNITIES,
-    MOST_SCORES,
-    SMALLEST_GROUP,
-    Aggregates,
-    Score,
-)
+from traitscope.report.aggregates import MOST_COMMUNITIES, MOST_SCORES, Aggregates, Score
 from traitscope.report.chart import BLUE, INDIGO, Chart
 from traitscope.report.display import label, title
 from traitscope.report.drift_notes import is_out_of_domain

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Any
 
-from traitscope.report.aggregates import SMALLEST_GROUP, Period, Score
+from traitscope.limits_of_use import SMALLEST_GROUP
+from traitscope.report.aggregates import Period, Score
 from traitscope.report.chart import (
     BLUE,
     GREY,

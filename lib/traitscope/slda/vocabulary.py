@@ -22,10 +22,6 @@ _MOST_RARE_WORDS = 500_000
 _UNKNOWN = -1
 
 
-def count_words(texts: pa.Array) -> pa.RecordBatch:
-    return count_tokens(tokenise(texts))
-
-
 def count_tokens(tokens: Tokens) -> pa.RecordBatch:
     """Each distinct token, how often it occurs, and how often of those under negation."""
     counts = [

@@ -56,6 +56,11 @@ class Plan:
         return self.failures.is_lenient
 
     @property
+    def likely_size(self) -> int:
+        """Of the text, in bytes: it is only for tuning."""
+        return sum(source.file.likely_size() for source in self.sources)
+
+    @property
     def label_names(self) -> list[str]:
         return list(dict.fromkeys(n for source in self.sources for n in source.format.label_names))
 

@@ -8,11 +8,11 @@ import numpy as np
 from pyspark.sql import Column, DataFrame, Row
 from pyspark.sql import functions as F
 
+from traitscope.limits_of_use import SMALLEST_GROUP
 from traitscope.report.aggregates import (
     MOST_COMMUNITIES,
     MOST_PERIODS,
     MOST_SCORES,
-    SMALLEST_GROUP,
     Aggregates,
     Mean,
     Period,
@@ -21,6 +21,7 @@ from traitscope.report.aggregates import (
     safe_groups,
 )
 from traitscope.schema import USER_KEY
+from traitscope.spark.columns import quoted
 
 # More would narrow intervals that are already too narrow to see, at the cost of a large shuffle.
 _MOST_GROUPED_USERS = 100_000
@@ -96,20 +97,16 @@ def _totals(rows: list[Row], key: str) -> dict[str, int]:
 _DAY = f"int(floor(unix_seconds(created_at) / {_SECONDS_IN_A_DAY}))"
 
 
-def _quoted(name: str) -> str:
-    return "`{}`".format(name.replace("`", "``"))
-
-
 def _array(template: str, columns: Sequence[str]) -> str:
-    return f"array({', '.join(template.format(_quoted(name)) for name in columns)})"
+    return f"array({', '.join(template.format(quoted(name)) for name in columns)})"
 
 
 def _by_day(posts: DataFrame, shares: Sequence[str], label: str | None) -> list[Row]:
-    keys = F.expr(f"{_DAY} AS day"), F.expr(f"{_quoted(label) if label else 'null'} AS label")
+    keys = F.expr(f"{_DAY} AS day"), F.expr(f"{quoted(label) if label else 'null'} AS label")
     figures = ["count(*) AS size"]
     if shares:
         figures += [
-            f"count({_quoted(shares[0])}) AS scored",
+            f"count({quoted(shares[0])}) AS scored",
             f"{_array('sum({})', shares)} AS totals",
         ]
     return posts.groupBy(*keys).agg(*map(F.expr, figures)).collect()
@@ -163,14 +160,14 @@ def _by_group(
     period = f"if(unix_date({start}) BETWEEN {calendar.first} AND {calendar.last}, {start}, null)"
     kinds = f"{_ALL}, '', {_PERIOD}, string({period}), {_COMMUNITY}, nullif(community, '')"
     memberships = posts.selectExpr(
-        *USER_KEY, *map(_quoted, shares), f"stack(3, {kinds}) AS (grouping, name)"
+        *USER_KEY, *map(quoted, shares), f"stack(3, {kinds}) AS (grouping, name)"
     ).where("name IS NOT NULL")
-    means = [f"avg({_quoted(name)}) AS {_quoted(name)}" for name in shares]
+    means = [f"avg({quoted(name)}) AS {quoted(name)}" for name in shares]
     members = memberships.groupBy(*USER_KEY, "grouping", "name").agg(
         *map(F.expr, ["count(*) AS posts", *means])
     )
     if traits:
-        own = [f"nanvl(double({_quoted(name)}), null) AS {_quoted(name)}" for name in traits]
+        own = [f"nanvl(double({quoted(name)}), null) AS {quoted(name)}" for name in traits]
         members = members.join(users.selectExpr(*USER_KEY, *own), USER_KEY, "left")
     sums = "named_struct('users', count({0}), 'total', sum({0}), 'squares', sum({0} * {0}))"
     figures = "count(*) AS size", f"{_array(sums, [*shares, *traits])} AS sums"

@@ -7,10 +7,11 @@ from pyspark.sql import functions as F
 
 from traitscope.den.description import DenDescription
 from traitscope.den.domain import USUAL_RANGE
+from traitscope.limits_of_use import SMALLEST_GROUP
+from traitscope.spark.columns import column
 
 # A tenth of the training users lie outside their own usual range.
 _MOST_OUTSIDE = 0.5
-_FEWEST_USERS = 10
 _MOST_ENGLISH_LOST = 0.25
 
 
@@ -33,7 +34,7 @@ def drift(posts: DataFrame, scored: DataFrame, model: DenDescription) -> dict[st
     ranges = model.domain.ranges | {f"{n}_percentile": USUAL_RANGE for n in model.trait_names}
     (row,) = scored.agg(*(_summary(name, *range_) for name, range_ in ranges.items())).collect()
     for (name, (low, median, high)), summary in zip(ranges.items(), row, strict=True):
-        if summary.users >= _FEWEST_USERS:
+        if summary.users >= SMALLEST_GROUP:
             found[name] = {
                 "dump": summary.median,
                 "training": median,
@@ -45,7 +46,7 @@ def drift(posts: DataFrame, scored: DataFrame, model: DenDescription) -> dict[st
 
 
 def _summary(name: str, low: float, _: float, high: float) -> Column:
-    value = F.col(f"`{name}`")
+    value = column(name)
     return F.struct(
         F.count(value).alias("users"),
         F.percentile_approx(value, 0.5).alias("median"),

@@ -12,6 +12,7 @@ from pyspark.sql.types import StructType
 from traitscope.output import Output
 from traitscope.schema import POST_KEY, POSTS, USER_KEY
 from traitscope.spark.claims import KEPT, is_new
+from traitscope.spark.columns import quoted
 from traitscope.spark.samples import hashed_texts, lowest_hashes
 from traitscope.spark.tables import FILE, materialise, read_table, write_table
 from traitscope.storage import Location
@@ -65,7 +66,11 @@ class StoredTable:
         if stale and all(map(self._has, added.columns)):
             stale = {name for (name,) in gone.select(FILE).distinct().collect()}
         if stale:
-            added = staying.where(F.col(FILE).isin(stale)).select(added.columns).unionByName(added)
+            added = (
+                staying.where(F.col(FILE).isin(stale))
+                .select(*map(quoted, added.columns))
+                .unionByName(added)
+            )
         kept = [file for file in self._files if file.name not in stale]
         written = write_table(added, self._output.work / self._name)
         # Spark writes a file even for no rows, which is of use only to a table without others.

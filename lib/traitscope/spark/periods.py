@@ -4,9 +4,11 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import Window as Rows
 from pyspark.sql import functions as F
 
+from traitscope.limits_of_use import SMALLEST_GROUP
 from traitscope.questions.settings import Window
 from traitscope.schema import USER_KEY
 from traitscope.slda.model import SldaModel
+from traitscope.spark.columns import column
 from traitscope.spark.samples import user_samples
 from traitscope.spark.users import user_sums, users_table
 
@@ -19,7 +21,6 @@ _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 _FORMATS = {"month": "yyyy-MM", "quarter": "yyyy-'Q'Q", "year": "yyyy"}
 # A decimal mean does not depend on the order of the rows.
 _EXACT = "decimal(24, 10)"
-_FEWEST_USERS = 10
 
 
 def in_periods(posts: DataFrame, window: Window) -> DataFrame:
@@ -48,7 +49,7 @@ def periods_table(
     rows = users_table(sums, topics, traits, versions, PERIOD_KEY)
     own = rows.columns[len(PERIOD_KEY) :]
     sides = [side for name in trait_names for side in _usual_and_change(name)]
-    return rows.select(*USER_KEY, *_calendar(window), *(F.col(f"`{n}`") for n in own), *sides)
+    return rows.select(*USER_KEY, *_calendar(window), *map(column, own), *sides)
 
 
 def stability(periods: DataFrame, trait_names: list[str]) -> dict[str, float]:
@@ -58,15 +59,15 @@ def stability(periods: DataFrame, trait_names: list[str]) -> dict[str, float]:
     """
     if not trait_names:
         return {}
-    repeated = periods.where(F.col(f"`{trait_names[0]}_change`").isNotNull())
+    repeated = periods.where(column(f"{trait_names[0]}_change").isNotNull())
     repeated = repeated.withColumn("n", F.count("*").over(Rows.partitionBy(*USER_KEY)))
     squares = [
-        F.struct(F.var_pop(f"`{name}_usual`"), F.var_pop(f"`{name}_change`"))
+        F.struct(F.var_pop(column(f"{name}_usual")), F.var_pop(column(f"{name}_change")))
         for name in trait_names
     ]
     sizes = F.count_distinct(*USER_KEY), F.count("*"), F.avg("n")
     ((users, rows, weighted_size, *variances),) = repeated.agg(*sizes, *squares).collect()
-    if users < _FEWEST_USERS:
+    if users < SMALLEST_GROUP:
         return {}
     size, found = (rows - weighted_size) / (users - 1), {}
     for name, (of_usual, of_change) in zip(trait_names, variances, strict=True):
@@ -97,7 +98,7 @@ def _calendar(window: Window) -> list[Column]:
 def _usual_and_change(trait: str) -> list[Column]:
     """Against the user's other periods: their score over all time rests on more text."""
     of_user = Rows.partitionBy(*USER_KEY)
-    score = F.when(F.col("first_day") != UNDATED, F.col(f"`{trait}`"))
+    score = F.when(F.col("first_day") != UNDATED, column(trait))
     usual = F.avg(score.cast(_EXACT)).over(of_user).cast("double")
     change = F.when(F.count(score).over(of_user) > 1, score - usual)
     return [usual.alias(f"{trait}_usual"), change.alias(f"{trait}_change")]

@@ -75,7 +75,7 @@ def spark_session(
     settings: SparkSettings, log_file: Path, input_bytes: float = math.inf, will_query: bool = False
 ) -> Iterator[SparkSession]:
     """A session, stopped afterwards unless the caller had one. Our JVM logs to `log_file`."""
-    if active := SparkSession.getActiveSession():
+    if active := callers_session():
         yield active
         return
     spark = start_spark(settings, log_file, input_bytes)
@@ -89,13 +89,20 @@ def spark_session(
         spark.stop()
 
 
+def callers_session() -> SparkSession | None:
+    """Also one that another thread started, or that is a bare SparkContext so far."""
+    if SparkContext._active_spark_context is None:
+        return None
+    return SparkSession.getActiveSession() or SparkSession.builder.getOrCreate()
+
+
 def start_spark(
     settings: SparkSettings, log_file: Path, input_bytes: float = math.inf
 ) -> SparkSession:
     is_submitted = "PYSPARK_GATEWAY_PORT" in os.environ
     if is_submitted:
         SparkContext._ensure_initialized()
-    conf = SparkConf()
+    conf = SparkConf(loadDefaults=is_submitted)
     conf.setIfMissing("spark.master", settings.master)
     is_one_machine = conf.get("spark.master", "").startswith("local")
     for key, value in {
@@ -109,9 +116,8 @@ def start_spark(
     if is_one_machine:
         os.environ["PYSPARK_PYTHON"] = sys.executable
     if not is_submitted:
-        options = _QUICK_JAVA if input_bytes <= _MEDIUM_BYTES and is_one_machine else _JAVA_OPTIONS
-        conf.setIfMissing("spark.driver.extraJavaOptions", options)
-        _launch_jvm(conf, settings, log_file)
+        is_quick = is_one_machine and input_bytes <= _MEDIUM_BYTES
+        _launch_jvm(settings, _QUICK_JAVA if is_quick else _JAVA_OPTIONS, log_file)
     return SparkSession.builder.config(conf=conf).getOrCreate()
 
 
@@ -133,9 +139,16 @@ def is_local(context: SparkContext) -> bool:
     return is_local_master(str(context.master))
 
 
-def _launch_jvm(conf: SparkConf, settings: SparkSettings, log_file: Path) -> None:
+def _launch_jvm(settings: SparkSettings, java_options: str, log_file: Path) -> None:
+    """Every later session of this process inherits these, so nothing of one input's is here."""
     require_java()
-    conf.setIfMissing("spark.driver.memory", settings.driver_memory)
+    properties = {
+        "spark.master": settings.master,
+        "spark.driver.memory": settings.driver_memory,
+        "spark.driver.extraJavaOptions": java_options,
+        **settings.conf,
+    }
+    conf = SparkConf(loadDefaults=False).setAll(list(properties.items()))
     # The JVM and its Python workers keep the standard error that it is launched with.
     terminal = os.dup(2)
     try:
@@ -150,7 +163,12 @@ def _launch_jvm(conf: SparkConf, settings: SparkSettings, log_file: Path) -> Non
         os.close(terminal)
 
 
-def raised_on_executor(error: BaseException) -> TraitscopeError | None:
-    """Our own error, dug out of the stack traces that Spark wraps it in."""
-    found = _RAISED_ON_EXECUTOR.search(str(error))
-    return TraitscopeError(found[1].strip()) if found else None
+@contextmanager
+def unwrapping_errors() -> Iterator[None]:
+    """Raises our own error, dug out of the stack traces that Spark wraps an executor's in."""
+    try:
+        yield
+    except Exception as error:
+        if found := _RAISED_ON_EXECUTOR.search(str(error)):
+            raise TraitscopeError(found[1].strip()) from None
+        raise

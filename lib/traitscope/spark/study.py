@@ -11,6 +11,7 @@ from pyspark.sql import functions as F
 
 from traitscope.schema import POST_KEY, USER_KEY
 from traitscope.slda.model import SldaModel
+from traitscope.spark.columns import quoted
 from traitscope.spark.slda_scores import estimate_norms, score_posts, share_sums, user_shares
 from traitscope.spark.users import user_sums
 
@@ -44,7 +45,7 @@ def scores_and_labels(
         _lowest_hashes(users, USER_KEY, most_users)
         .select(
             *(share.alias(f"share.{topic}") for share, topic in shares),
-            *(f"`{name}`" for name in [*rates, *_values(labels)]),
+            *map(quoted, [*rates, *_values(labels)]),
         )
         .toPandas()
     )

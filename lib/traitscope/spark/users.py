@@ -5,6 +5,7 @@ from pyspark.sql import functions as F
 
 from traitscope.schema import USER_KEY
 from traitscope.slda.model import SldaModel
+from traitscope.spark.columns import column
 from traitscope.spark.slda_scores import share_sums, user_shares
 
 
@@ -31,4 +32,6 @@ def users_table(
     leading = [*key, "n_posts", "n_words", "status"]
     scores = [name for name in traits.columns if name not in leading] if traits is not None else []
     named = [F.lit(version).alias(f"{kind}_version") for kind, version in versions.items()]
-    return users.select(*leading, *(user_shares(topics) if topics else []), *scores, *named)
+    return users.select(
+        *leading, *(user_shares(topics) if topics else []), *map(column, scores), *named
+    )

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from traitscope.errors import TraitscopeError
-from traitscope.text.dictionary import Dictionary
+from traitscope.text.dictionary import Dictionary, open_dictionary
 
 log = logging.getLogger(__name__)
 
@@ -14,6 +14,11 @@ _DICX_HEADER = re.compile(r'\s*"?(?:entry|dicterm)"?\s*([,;\t])', re.IGNORECASE)
 # `<of>131/125` and `(02 134)125/464` among the ids (2007); `(i) like*` as a term (2015).
 _RULE_AMONG_IDS = re.compile(r"(?<=\s)(?:<[^>]*>|\([\d\s]+\))\d+(?:/\d+)?")
 _RULE_IN_TERM = re.compile(r"\([\w' ]+\)")
+
+
+def load_dictionary(path: str, encoding: str) -> Dictionary:
+    """The user's, or without a path the open one."""
+    return read_liwc(Path(path).expanduser(), encoding) if path else open_dictionary()
 
 
 def read_liwc(path: Path, encoding: str = "utf-8") -> Dictionary:

@@ -10,10 +10,12 @@ from typing import Any
 import mlflow
 import numpy as np
 import pandas as pd
-from mlflow.models import ModelSignature
+from mlflow.entities import LoggedModelOutput
+from mlflow.models import Model, ModelSignature
 from mlflow.types.schema import Array, ColSpec, DataType, Schema
 
 from traitscope.artifact import read_description
+from traitscope.tracking.store import connect
 from traitscope.tracking.wheel import write_wheel
 
 # traitscope brings the rest. These are pinned because the scores depend on them.
@@ -87,16 +89,26 @@ def log_model(folder: Path, run_id: str) -> str:
     packages = [*_SHARED_REQUIREMENTS, *predictor.requirements]
     # A local label, as in torch's 2.13.0+cpu, is not on any public index.
     pins = [f"{name}=={version(name).partition('+')[0]}" for name in packages]
-    with mlflow.start_run(run_id), warnings.catch_warnings(), TemporaryDirectory() as scratch:
-        wheel = write_wheel(Path(scratch))
+    # Through the client, since the caller may have a run and an experiment of their own active.
+    client = connect()
+    run, name = client.get_run(run_id), read_description(folder)["kind"]
+    logged = client.create_logged_model(
+        run.info.experiment_id, name, run_id, params=run.data.params
+    )
+    with warnings.catch_warnings(), TemporaryDirectory() as scratch:
+        wheel, packaged = write_wheel(Path(scratch)), f"{scratch}/model"
         # MLflow would check an example by loading the model a second time.
         warnings.filterwarnings("ignore", ".*input example was not provided")
-        logged = mlflow.pyfunc.log_model(
-            name=read_description(folder)["kind"],
+        mlflow.pyfunc.save_model(
+            packaged,
             loader_module=__name__,
             data_path=str(folder),
+            mlflow_model=Model(logged.artifact_location, run_id, model_id=logged.model_id),
             signature=predictor.signature(),
             code_paths=[str(wheel)],
             pip_requirements=[f"code/{wheel.name}", *pins],
         )
+        client.log_model_artifacts(logged.model_id, packaged)
+    client.finalize_logged_model(logged.model_id, "READY")
+    client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, step=0)])
     return str(logged.model_uri)

@@ -13,7 +13,7 @@ from typing import Any
 from traitscope import __version__
 from traitscope.errors import TraitscopeError, brief
 from traitscope.tracking.settings import TrackingSettings
-from traitscope.tracking.store import connect
+from traitscope.tracking.store import connect, experiment_id
 
 log = logging.getLogger(__name__)
 
@@ -40,14 +40,11 @@ class Tracker:
         self._starting.start()
 
     def _start(self, command: str, settings: TrackingSettings, params: Mapping[str, Any]) -> None:
-        import mlflow
-
         with self._trying("settings"):
             client = connect()
             name = settings.experiment or os.environ.get("MLFLOW_EXPERIMENT_NAME", "traitscope")
-            experiment = mlflow.set_experiment(name)
             tags = {"traitscope.command": command, "traitscope.version": __version__}
-            run = client.create_run(experiment.experiment_id, tags=tags, run_name=command)
+            run = client.create_run(experiment_id(client, name), tags=tags, run_name=command)
             self._run_id = run.info.run_id
         self.log_params(params)
 

@@ -1,20 +1,19 @@
 """The stages of `score --categories`."""
 
-from pathlib import Path
-
 from pyspark.sql import DataFrame
 
 from traitscope.checkpoints import lasting_digest
 from traitscope.spark.categories import category_rates, category_schema
-from traitscope.text.dictionary import Dictionary, open_dictionary
-from traitscope.text.liwc import read_liwc
+from traitscope.text.dictionary import Dictionary
+from traitscope.text.liwc import load_dictionary
 from traitscope.workflows.run import Run
 
 
 def prepare_dictionary(run: Run) -> Dictionary:
     """The user's or the open one. It can fail before Spark starts."""
-    path, encoding = run.settings.score.dictionary, run.settings.den.dictionary_encoding
-    dictionary = read_liwc(Path(path).expanduser(), encoding) if path else open_dictionary()
+    dictionary = load_dictionary(
+        run.settings.score.dictionary, run.settings.den.dictionary_encoding
+    )
     category_schema(dictionary)
     return dictionary
 

@@ -5,9 +5,9 @@ import pyarrow as pa
 from traitscope.errors import TraitscopeError
 from traitscope.questions.comparison import compare
 from traitscope.questions.comparison_text import comparison_text
-from traitscope.questions.results import Results
 from traitscope.questions.sides import CONDITIONS, Side
 from traitscope.questions.spreadsheet import Spreadsheet
+from traitscope.results import StoredResults
 from traitscope.storage import Location
 from traitscope.workflows.request import Request
 
@@ -25,10 +25,10 @@ def run(request: Request) -> None:
 
 
 def _sides(request: Request) -> tuple[Side, Side]:
-    first = Results.at(request.results)
+    first = StoredResults.at(request.results)
     a = Side.of(first, request.a)
     if request.other_results:
-        return a, Side.of(Results.at(request.other_results), request.b)
+        return a, Side.of(StoredResults.at(request.other_results), request.b)
     if not request.a:
         raise TraitscopeError(f"Give a second folder, or choose a side with --a {CONDITIONS}.")
     return a, Side.of(first, request.b) if request.b else a.rest()

@@ -103,7 +103,9 @@ def den_for_scoring(space: Workspace, model: ResolvedModel) -> Den:
 def ship_encoder(space: Workspace, folder: Path, settings: EncoderSettings) -> ShippedEncoder:
     """Send the encoder to the executors, and fix the run's precision by what they have."""
     context = space.spark.sparkContext
-    hardware = find_hardware(context, settings.precision, space.settings.spark.gpus_per_task)
+    hardware = find_hardware(
+        context, settings.precision, space.settings.spark.gpus_per_task, folder
+    )
     used = {"device": hardware.device, "precision": hardware.precision}
     space.facts["encoder"] = {**used, "assigned_gpu": hardware.assigned}
     if "den" in space.models:

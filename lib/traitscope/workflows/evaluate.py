@@ -83,7 +83,9 @@ def _add_report(job: Run, trial: Trial, result: dict[str, Any]) -> None:
         tested = trial.corpus.labels[trial.rows], trial.held_out.predictions(trial.rows)
         heading = f"DEN evaluated on {result['users']:,} users"
         model = trial.model.description
-        publish_report(job, accuracy_report(heading, job.manifest(), model, result, *tested))
+        is_last_fold = "den" not in job.models
+        page = accuracy_report(heading, job.manifest(), model, result, *tested, is_last_fold)
+        publish_report(job, page)
 
 
 def _try_model(job: Run) -> Trial:

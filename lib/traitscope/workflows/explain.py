@@ -15,18 +15,18 @@ from traitscope.encoder.settings import EncoderSettings
 from traitscope.errors import TraitscopeError
 from traitscope.questions.explanation import Explanation
 from traitscope.questions.explanation_text import explanation_text
-from traitscope.questions.results import Results
+from traitscope.results import StoredResults
 from traitscope.storage import Location
 from traitscope.tracking.registry import resolve_model
 from traitscope.workflows.post_texts import english_posts
 from traitscope.workflows.request import Request
 
-# How far another processor's rounding may move a score, in units of the trait's own scale.
-_ROUNDING = 0.005
+# How far another processor's rounding, and another precision, may move a score on its own scale.
+_ROUNDING, _OTHER_PRECISION = 0.005, 0.04
 
 
 def run(request: Request) -> None:
-    results, top = Results.at(request.results), request.settings.explain.top
+    results, top = StoredResults.at(request.results), request.settings.explain.top
     user = _find_user(results, request)
     names, notes = _scores_to_explain(results, user, request.settings.explain.traits)
     traits = [name for name in names if name in results.trait_columns]
@@ -35,7 +35,7 @@ def run(request: Request) -> None:
         den = _den_folder(results, user, request.model, scratch) if traits else None
         posts = english_posts(results, user, request, scratch)
         found = _explain_shares(results, user, posts, top, scratch) if names != traits else []
-        found += _explain_traits(results, user, posts, top, den, traits) if den else []
+        found += _explain_traits(results, user, posts, request, den, traits) if den else []
     found = [each for each in found if each.name in names]
     if request.json:
         about = {name: user[name] for name in ("platform", "user_id", "status")}
@@ -45,7 +45,7 @@ def run(request: Request) -> None:
         print(explanation_text(f"{user.user_id} ({user.platform}): {size}", found, notes))
 
 
-def _find_user(results: Results, request: Request) -> pd.Series:
+def _find_user(results: StoredResults, request: Request) -> pd.Series:
     users = results.table("users")
     rows = users.to_table(filter=pc.field("user_id") == request.user)
     if not len(rows):
@@ -63,7 +63,7 @@ def _find_user(results: Results, request: Request) -> pd.Series:
 
 
 def _scores_to_explain(
-    results: Results, user: pd.Series, asked: list[str]
+    results: StoredResults, user: pd.Series, asked: list[str]
 ) -> tuple[list[str], list[str]]:
     """Their names, and a note on those that the user lacks."""
     known = [*results.share_columns, *results.trait_columns]
@@ -77,7 +77,7 @@ def _scores_to_explain(
     return [name for name in wanted if name not in lacking], [note] if lacking else []
 
 
-def _den_folder(results: Results, user: pd.Series, given: str | None, scratch: Path) -> Path:
+def _den_folder(results: StoredResults, user: pd.Series, given: str | None, scratch: Path) -> Path:
     """The very version that scored the user, wherever an alias points today."""
     version, reference = user.den_version, results.model("den")["reference"]
     if version.startswith(("models:/", "runs:/")):
@@ -93,7 +93,7 @@ def _den_folder(results: Results, user: pd.Series, given: str | None, scratch: P
 
 
 def _explain_shares(
-    results: Results, user: pd.Series, posts: pd.DataFrame, top: int, scratch: Path
+    results: StoredResults, user: pd.Series, posts: pd.DataFrame, top: int, scratch: Path
 ) -> list[Explanation]:
     from traitscope.questions.pen_explanation import explain_shares
     from traitscope.slda.model import SldaModel
@@ -101,27 +101,42 @@ def _explain_shares(
     model = SldaModel.load(resolve_model(results.folder.address, "slda", scratch).folder)
     found = explain_shares(model, posts, top)
     for each in found:
-        _require_same_score(each, user, _ROUNDING if model.refiner else 1e-6)
+        _require_same_score(each, user, _OTHER_PRECISION if model.refiner else 1e-6)
     return found
 
 
 def _explain_traits(
-    results: Results, user: pd.Series, posts: pd.DataFrame, top: int, den: Path, traits: list[str]
+    results: StoredResults,
+    user: pd.Series,
+    posts: pd.DataFrame,
+    request: Request,
+    den: Path,
+    traits: list[str],
 ) -> list[Explanation]:
     from traitscope.den.model import DenModel
+    from traitscope.encoder.linear import has_onednn
     from traitscope.questions.den_explanation import explain_traits
 
+    recorded = results.model("den").get("precision", "auto")
+    precision = request.settings.encoder.precision
+    if precision == "auto" and (recorded != "int8" or has_onednn("cpu")):
+        precision = recorded
+    # Of an incremental folder only the last night's precision is known.
+    is_same = precision == recorded and "incremental" not in results.manifest
     population = results.manifest["settings"]["den"]["population"]
     description, _ = DenDescription.load(den).for_scoring(
         DenSettings(**({"population": population} if population else {})),
-        EncoderSettings(precision=results.model("den").get("precision", "auto")),
+        EncoderSettings(precision=precision),
     )
     scales = {t.name: t.deviation if t.kind == "score" else 1 for t in description.traits}
     if not scales.keys() >= set(traits):
         raise TraitscopeError("That model predicts other traits than the one that scored the user.")
-    found = explain_traits(DenModel.load(den, description=description), posts, traits, top)
+    model = DenModel.load(den, description=description)
+    found = explain_traits(model, posts, traits, request.settings.explain.top)
     for each in found:
-        _require_same_score(each, user, _ROUNDING * scales[each.name])
+        _require_same_score(
+            each, user, (_ROUNDING if is_same else _OTHER_PRECISION) * scales[each.name]
+        )
     return found
 
 

@@ -1,14 +1,14 @@
 """`traitscope export`: a table of the results as CSV for a spreadsheet."""
 
-from traitscope.questions.results import Results
 from traitscope.questions.spreadsheet import LONGEST_CELL, Spreadsheet
+from traitscope.results import StoredResults
 from traitscope.storage import Location
 from traitscope.workflows.request import Request
 
 
 def run(request: Request) -> None:
     settings = request.settings.export
-    table = Results.at(request.results).table(settings.table)
+    table = StoredResults.at(request.results).table(settings.table)
     sheet = Spreadsheet(Location.of(request.csv), settings.rows)
     sheet.write(table.schema, table.to_batches())
     for file, rows in sheet.rows.items():

@@ -25,14 +25,10 @@ def run(request: Request) -> None:
 def read_dump(run: Run, plan: Plan | None = None, stored_bytes: int = 0) -> Dump:
     """The run's inputs as posts and labels. What became of them is recorded in the run."""
     plan = plan or plan_reading(run.request.inputs, run.settings.input)
-    run.input_bytes = likely_size(plan) + stored_bytes
+    run.input_bytes = plan.likely_size + stored_bytes
     dump = read_planned(run, plan)
     run.counts = dump.counts
     return dump
-
-
-def likely_size(plan: Plan) -> float:
-    return sum(source.file.likely_size() for source in plan.sources)
 
 
 def read_planned(space: Workspace, plan: Plan) -> Dump:

@@ -19,6 +19,7 @@ from traitscope.encoder.files import fetch_encoder
 from traitscope.encoder.settings import EncoderSettings
 from traitscope.errors import TraitscopeError
 from traitscope.schema import USER_KEY
+from traitscope.spark.columns import quoted
 from traitscope.spark.den_udfs import graph_column
 from traitscope.spark.samples import post_mark, user_key, user_samples, without_shared_posts
 from traitscope.spark.tables import write_once
@@ -70,7 +71,7 @@ def collect_labels(all_posts: DataFrame, labels: DataFrame) -> LabelledUsers:
     )
     in_order = [F.col("platform"), F.length("user_id"), F.col("user_id")]
     names = [name for name in labels.columns if name not in USER_KEY]
-    together = F.array(*(labels[f"`{name.replace('`', '``')}`"] for name in names))
+    together = F.array(*(labels[quoted(name)] for name in names))
     users: pd.DataFrame = (
         labels.select(*USER_KEY, together.alias("labels"))
         .join(summaries, USER_KEY, "inner")

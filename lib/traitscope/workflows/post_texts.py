@@ -8,8 +8,9 @@ import pyarrow.compute as pc
 
 from traitscope.errors import TraitscopeError
 from traitscope.manifest import live_files, read_manifest
-from traitscope.questions.results import Results, dataset_of
+from traitscope.results import StoredResults, dataset_of
 from traitscope.schema import POST_KEY
+from traitscope.sources.inbox import Inbox
 from traitscope.sources.plan import Plan, plan_reading
 from traitscope.sources.settings import InputSettings
 from traitscope.storage import Location
@@ -22,7 +23,7 @@ _NAME_LISTS = {"users", "exclude_users", "bots"}
 
 
 def english_posts(
-    results: Results, user: pd.Series, request: Request, scratch: Path
+    results: StoredResults, user: pd.Series, request: Request, scratch: Path
 ) -> pd.DataFrame:
     """The user's English rows of the posts table, in order of time and with `text`."""
     is_own = (pc.field("platform") == user.platform) & (pc.field("user_id") == user.user_id)
@@ -30,7 +31,8 @@ def english_posts(
     if "text" not in posts:
         files = _files_with_text(results, posts, request, scratch)
         texts = dataset_of(files).to_table([*POST_KEY, "text"], filter=is_own).to_pandas()
-        posts = posts.merge(texts.drop_duplicates(POST_KEY), "left", POST_KEY)
+        texts = texts.dropna(subset="text").drop_duplicates(POST_KEY)
+        posts = posts.merge(texts, "left", POST_KEY)
         if lacking := posts["text"].isna().sum():
             raise TraitscopeError(
                 f"The dump lacks {lacking:,} of the user's {len(posts):,} scored posts. Name the "
@@ -40,7 +42,7 @@ def english_posts(
 
 
 def _files_with_text(
-    results: Results, posts: pd.DataFrame, request: Request, scratch: Path
+    results: StoredResults, posts: pd.DataFrame, request: Request, scratch: Path
 ) -> list[Location]:
     inputs = request.inputs or _scored_files(results, posts)
     recorded = results.manifest["settings"]["input"]
@@ -51,25 +53,26 @@ def _files_with_text(
     if not settings.pseudonymise:
         (scratch / "user").write_text(posts["user_id"][0], encoding="utf-8")
         settings = settings.model_copy(update={"users": str(scratch / "user")})
+    if "incremental" in results.manifest:
+        # As the nights read them: each file by itself, under ids that name it where need be.
+        inbox = Inbox.at(inputs, settings)
+        return _read_again(inbox.plan(inbox.stamps), request, scratch)
     return _read_again(plan_reading(inputs, settings), request, scratch)
 
 
 def _read_again(plan: Plan, request: Request, scratch: Path) -> list[Location]:
     from traitscope.spark.ingest import ingest
-    from traitscope.spark.session import is_local, raised_on_executor, spark_session
+    from traitscope.spark.session import is_local, spark_session, unwrapping_errors
 
     log.info("Reading the dump again, for the text that `score --keep-text` would have kept")
-    size = sum(source.file.likely_size() for source in plan.sources)
-    with spark_session(request.settings.spark, scratch / "spark.log", size) as spark:
+    with spark_session(request.settings.spark, scratch / "spark.log", plan.likely_size) as spark:
         if not is_local(spark.sparkContext):
             raise TraitscopeError(
                 "explain reads a dump on one machine: give --master 'local[*]'. To spare it a "
                 "large dump, run `ingest --users FILE` on the cluster and give that to --dump."
             )
-        try:
+        with unwrapping_errors():
             return ingest(spark, plan, Location.of(scratch / "dump")).files
-        except Exception as error:
-            raise (raised_on_executor(error) or error) from None
 
 
 def _ingested(inputs: list[str], settings: InputSettings) -> list[Location]:
@@ -86,7 +89,7 @@ def _ingested(inputs: list[str], settings: InputSettings) -> list[Location]:
     return sorted(files)
 
 
-def _scored_files(results: Results, posts: pd.DataFrame) -> list[str]:
+def _scored_files(results: StoredResults, posts: pd.DataFrame) -> list[str]:
     """An incremental run's posts name their dumps. A file inside a zip stands for the zip."""
     listed = (
         posts["source"] if "source" in posts else [i["path"] for i in results.manifest["inputs"]]

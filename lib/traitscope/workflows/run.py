@@ -21,7 +21,7 @@ from traitscope.errors import TraitscopeError, without_credentials
 from traitscope.output import INCREMENTAL, Output
 from traitscope.report.summary import summary
 from traitscope.schema import Counts
-from traitscope.spark.session import raised_on_executor, spark_session
+from traitscope.spark.session import spark_session, unwrapping_errors
 from traitscope.spark.tables import read_table, write_table
 from traitscope.storage import Location
 from traitscope.tracking.registry import ResolvedModel
@@ -36,7 +36,9 @@ class Run(Workspace):
     """One command, from its request to its committed output."""
 
     def __init__(self, request: Request, output: Output, resources: ExitStack) -> None:
-        scratch = resources.enter_context(tempfile.TemporaryDirectory("-traitscope"))
+        # After an early failure, Spark's warm-up may still be writing there.
+        folder = tempfile.TemporaryDirectory("-traitscope", ignore_cleanup_errors=True)
+        scratch = resources.enter_context(folder)
         super().__init__(request.settings, Path(scratch))
         self.request = request
         self.output = output
@@ -144,12 +146,11 @@ def running(request: Request, *, is_kept: bool = True) -> Iterator[Run]:
     with Output(folder, command) as output, ExitStack() as resources:
         run = Run(request, output, resources)
         try:
-            yield run
-            run._commit(is_kept=is_kept)
-        except BaseException as error:
+            with unwrapping_errors():
+                yield run
+                run._commit(is_kept=is_kept)
+        except BaseException:
             run.tracker.end(succeeded=False)
-            if ours := raised_on_executor(error):
-                raise ours from None
             raise
         run.tracker.end(succeeded=True)
 

@@ -123,7 +123,7 @@ def _fit(
     if not fresh:
         (checkpoint / "model").copy_to(Location.of(saved))
     model = fresh[0] if fresh else SldaModel.load(saved)
-    # The topics' words stay in the model, since they come from the posts.
+    # The topics' words are in the model and the report, which masks them.
     space.facts["fit"] = {name: value for name, value in model.fit.items() if name != "topics"}
     space.notes.extend(fit_notes(model.fit, has_own_seeds=bool(settings.seeds)))
     likelihoods = model.fit["log_likelihoods"]

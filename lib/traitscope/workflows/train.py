@@ -1,51 +1,31 @@
 """`traitscope train`: labelled users to a DEN model and its card."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from traitscope.den.card import CARD, METRIC_TITLES, model_card
+from traitscope.den.card import METRIC_TITLES, model_card
 from traitscope.den.description import DenDescription
-from traitscope.den.metrics import Predictions, figures
-from traitscope.encoder.files import fetch_encoder
+from traitscope.den.metrics import Predictions
 from traitscope.evaluation.den_comparison import compare
 from traitscope.evaluation.den_held_out import HeldOut
+from traitscope.limits_of_use import SMALLEST_GROUP
 from traitscope.report.accuracy_report import accuracy_report
-from traitscope.report.aggregates import SMALLEST_GROUP
-from traitscope.spark.drift import english_share
 from traitscope.workflows.labelled_users import read_labelled_users
 from traitscope.workflows.reporting import publish_report
 from traitscope.workflows.request import Request
 from traitscope.workflows.run import Run, running
-from traitscope.workflows.training_stages import fit, read_recipe, training_corpus
+from traitscope.workflows.training_stages import read_recipe, train_den
 
 
 def run(request: Request) -> None:
     with running(request) as job:
         recipe = read_recipe(job)
-        users = read_labelled_users(job)
-        corpus = training_corpus(job, users, recipe)
-        settings = recipe.train
-        split = corpus.split(settings.validation_share, settings.test_share, settings.seed)
-        model = fit(job, recipe, corpus, split, f"Training on {len(split.train):,} users")
-        description = model.description = _portable(model.description)
-        with job.stage("test", "Scoring the test users"):
-            if description.domain:
-                description.domain.english_share = english_share(users.posts) or 0
-            held_out = HeldOut(corpus)
-            held_out.add(model, split.test, leakage=False)
-            tested = corpus.labels[split.test], held_out.predictions(split.test)
-            description.record["test"] = figures(description.traits, *tested)
-        with job.stage("save", "Saving the model"):
-            saved, card = job.scratch / "den", model_card(description)
-            model.save(saved)
-            (saved / CARD).write_text(card, encoding="utf-8")
-            job.publish_model("den", saved)
-            job.output.add_file("model_card.md", card)
+        description, held_out, tested = train_den(job, recipe, read_labelled_users(job))
+        job.output.add_file("model_card.md", model_card(description))
         with job.stage("report", "Writing the report"):
             result = _beside_majority(job, held_out, *tested)
-            heading = f"DEN trained on {len(split.train):,} users"
+            heading = f"DEN trained on {description.record['users']['train']:,} users"
             page = accuracy_report(heading, job.manifest(), description, result, *tested)
             publish_report(job, page)
         _record(job, description)
@@ -65,21 +45,6 @@ def _beside_majority(
         "models": compare(held_out.traits, labels, models, job.settings.evaluate.resamples),
         "by_words": held_out.by_words(),
     }
-
-
-def _portable(description: DenDescription) -> DenDescription:
-    """Without this machine's paths and precision, and with the commit of a hub's encoder."""
-    den, encoder = description.den, description.encoder
-    source = {"revision": fetch_encoder(encoder.name, encoder.revision).name}
-    if Path(encoder.name).expanduser().is_dir():
-        source = {"name": Path(encoder.name).name}
-    files = {"dictionary": Path(den.dictionary).name, "glove": Path(den.glove).name}
-    sections = {
-        "den": den.model_copy(update=files | {"population": {}}),
-        "encoder": encoder.model_copy(update=source | {"precision": "auto"}),
-        "train": description.train.model_copy(update={"graph_cache": ""}),
-    }
-    return description.model_copy(update=sections)
 
 
 def _record(job: Run, description: DenDescription) -> None:

@@ -3,7 +3,9 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 import torch
 
@@ -12,16 +14,17 @@ from traitscope.den.card import CARD, model_card
 from traitscope.den.corpus import Corpus, Split
 from traitscope.den.description import DenDescription
 from traitscope.den.epochs import run_epochs
+from traitscope.den.metrics import Predictions, figures
 from traitscope.den.model import DenModel
-from traitscope.den.training import Recipe, held_out_figures, train_model
+from traitscope.den.training import Recipe, train_model
 from traitscope.den.word_vectors import word_vectors
 from traitscope.encoder.files import fetch_encoder
 from traitscope.encoder.model import Encoder
 from traitscope.errors import TraitscopeError
+from traitscope.evaluation.den_held_out import HeldOut
 from traitscope.spark.den_training import run_epochs_distributed
 from traitscope.spark.drift import english_share
-from traitscope.text.dictionary import open_dictionary
-from traitscope.text.liwc import read_liwc
+from traitscope.text.liwc import load_dictionary
 from traitscope.workflows.labelled_users import FEWEST_USERS, LabelledUsers, build_corpus
 from traitscope.workflows.workspace import Workspace
 
@@ -35,11 +38,7 @@ def read_recipe(space: Workspace) -> Recipe:
     den, train, settings = space.settings.den, space.settings.train, space.settings.encoder
     if not train.keep_encoder and Path(settings.name).expanduser().is_dir():
         raise TraitscopeError("With train.keep_encoder=false, encoder.name must be on the hub.")
-    dictionary = (
-        read_liwc(Path(den.dictionary).expanduser(), den.dictionary_encoding)
-        if den.dictionary
-        else open_dictionary()
-    )
+    dictionary = load_dictionary(den.dictionary, den.dictionary_encoding)
     encoder = Encoder(settings, driver_device())
     return Recipe(den, train, settings, encoder, dictionary, word_vectors(den, dictionary, encoder))
 
@@ -77,7 +76,14 @@ def fit(space: Workspace, recipe: Recipe, corpus: Corpus, split: Split, doing: s
         return train_model(recipe, corpus, split, checkpoint, descend)
 
 
-def train_den(space: Workspace, recipe: Recipe, users: LabelledUsers) -> DenDescription:
+class Trained(NamedTuple):
+    description: DenDescription
+    held_out: HeldOut
+    # The test users' labels, and what the model made of them.
+    tested: tuple[np.ndarray, Predictions]
+
+
+def train_den(space: Workspace, recipe: Recipe, users: LabelledUsers) -> Trained:
     """Split the users, train a model and test it, and publish it with its card."""
     corpus, settings = training_corpus(space, users, recipe), recipe.train
     split = corpus.split(settings.validation_share, settings.test_share, settings.seed)
@@ -86,13 +92,16 @@ def train_den(space: Workspace, recipe: Recipe, users: LabelledUsers) -> DenDesc
     with space.stage("test", "Scoring the test users"):
         if description.domain:
             description.domain.english_share = english_share(users.posts) or 0
-        description.record["test"] = held_out_figures(model, corpus, split.test)
+        held_out = HeldOut(corpus)
+        held_out.add(model, split.test, leakage=False)
+        tested = corpus.labels[split.test], held_out.predictions(split.test)
+        description.record["test"] = figures(description.traits, *tested)
     with space.stage("save", "Saving the model"):
         saved = space.scratch / "den"
         model.save(saved)
         (saved / CARD).write_text(model_card(description), encoding="utf-8")
         space.publish_model("den", saved)
-    return description
+    return Trained(description, held_out, tested)
 
 
 def _portable(description: DenDescription) -> DenDescription:

@@ -14,6 +14,7 @@ from traitscope.slda import vocabulary
 from traitscope.slda.design import Design, Designer
 from traitscope.slda.documents import Documents
 from traitscope.slda.inference import completion_log_likelihood
+from traitscope.text.tokens import tokenise
 
 HELD_OUT_EVERY = 10
 
@@ -38,7 +39,7 @@ class Corpus:
         settings = designer.settings
         is_held_out = np.arange(len(sample)) % HELD_OUT_EVERY == HELD_OUT_EVERY - 1
         texts = sample.filter(pa.array(~is_held_out))
-        counts = vocabulary.count_words(texts)
+        counts = vocabulary.count_tokens(tokenise(texts))
         word_terms = pa.table(vocabulary.with_terms(counts, designer.rules, settings.min_count))
         design = designer.design(word_terms)
         ranked = np.argsort(-design.counts, kind="stable")[: settings.max_terms]

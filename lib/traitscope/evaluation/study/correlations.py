@@ -6,6 +6,7 @@ import pandas as pd
 from scipy.stats import pearsonr
 
 from traitscope.evaluation.study.tables import Table, TooLittleData
+from traitscope.limits_of_use import SMALLEST_GROUP
 
 BIG_FIVE = [f"big5_{trait}{kind}" for trait in "ocean" for kind in ("", "_score")]
 # The pairs that the paper expects to correlate, with the signs of Eysenck's theory.
@@ -15,7 +16,6 @@ _EXPECTED = {
     ("extraversion", "big5_e"): "positive",
     ("neuroticism", "big5_n"): "positive",
 }
-_FEWEST_USERS = 10
 _ENDS = ("", "_low", "_high")
 
 
@@ -28,7 +28,7 @@ def cross_check(distributions: Mapping[str, pd.DataFrame]) -> list[Table]:
     ]
     if not rows:
         raise TooLittleData(
-            f"Fewer than {_FEWEST_USERS} users have Big Five labels and scores that vary."
+            f"Fewer than {SMALLEST_GROUP} users have Big Five labels and scores that vary."
         )
     frame = pd.DataFrame(rows)
     expected = frame[frame.expected != ""]
@@ -58,7 +58,7 @@ def reliability(distributions: Mapping[str, pd.DataFrame], min_words: int) -> li
                 rows.append({"distribution": name, "topic": topic, **halves, **whole})
     if not rows:
         raise TooLittleData(
-            f"Fewer than {_FEWEST_USERS} users have {min_words} words (study.min_user_words) and "
+            f"Fewer than {SMALLEST_GROUP} users have {min_words} words (study.min_user_words) and "
             "scores that vary."
         )
     return [
@@ -92,7 +92,7 @@ def _topics(users: pd.DataFrame, measure: str) -> list[str]:
 def _correlation(first: pd.Series, second: pd.Series) -> dict[str, float] | None:
     """With Fisher's interval, over the users who have both; none if too few, or one is constant."""
     pairs = pd.concat([first, second], axis=1).dropna().astype(float)
-    if len(pairs) < _FEWEST_USERS or pairs.round(12).nunique().min() < 2:
+    if len(pairs) < SMALLEST_GROUP or pairs.round(12).nunique().min() < 2:
         return None
     result = pearsonr(*pairs.to_numpy().T)
     low, high = result.confidence_interval()

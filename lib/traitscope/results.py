@@ -1,6 +1,7 @@
 """A command's output folder, read through its manifest."""
 
 from dataclasses import dataclass
+from os import PathLike
 from typing import Any, Self
 
 import pyarrow as pa
@@ -16,28 +17,32 @@ _SHARE_PREFIXES = ("pen_", "topic_")
 
 
 @dataclass(frozen=True)
-class Results:
+class StoredResults:
     folder: Location
     manifest: dict[str, Any]
 
     @classmethod
-    def at(cls, path: str) -> Self:
+    def at(cls, path: str | PathLike[str]) -> Self:
         folder = Location.of(path)
         if (manifest := read_manifest(folder)) is None:
-            raise TraitscopeError(f"{folder} holds no results. Give the --out folder of `score`.")
+            raise TraitscopeError(f"{folder} holds no results. Give a command's --out.")
         return cls(folder, manifest)
 
     @property
     def table_names(self) -> list[str]:
-        paths = self.manifest["files"]
-        return sorted({path.partition("/")[0] for path in paths if path.endswith(".parquet")})
+        """Not those that nightly runs keep for themselves, which lie a level deeper."""
+        paths = (path.split("/") for path in self.manifest["files"] if path.endswith(".parquet"))
+        return sorted({parts[0] for parts in paths if len(parts) == 2})
 
     def table(self, name: str) -> ds.Dataset:
+        return dataset_of(self.files(name))
+
+    def files(self, name: str) -> list[Location]:
         if name not in self.table_names:
             remedy = f" `score {_FLAG_FOR[name]}` writes it." if name in _FLAG_FOR else ""
             others = ", ".join(self.table_names) or "none"
             raise TraitscopeError(f"{self.folder} has no table {name}; it has: {others}.{remedy}")
-        return dataset_of(live_files(self.folder, self.manifest, name))
+        return live_files(self.folder, self.manifest, name)
 
     def model(self, kind: str) -> dict[str, Any]:
         """The manifest's entry for `slda` or `den`; empty if that model did not run."""
