@@ -10,7 +10,7 @@ from itertools import islice
 
 import lemminflect
 import pyarrow as pa
-from gibbs import designed, paper_settings, tomotopy_model
+from gibbs import PEER_SCHEMES, designed, paper_settings, tomotopy_model
 from nltk.stem import PorterStemmer
 from nltk.tokenize import TweetTokenizer
 from pyspark.ml.clustering import LDA
@@ -77,7 +77,8 @@ def main() -> None:
         stages, fit = run.manifest["seconds"], run.manifest["fit"]
         passes = len(fit["log_likelihoods"]) * run.manifest["settings"]["slda"]["sweeps_per_round"]
         ours.append((run.seconds, stages["clean"], stages["fit"] / passes))
-        sweep = min(seconds(partial(model.train, SWEEPS, workers)) for workers in (1, 2)) / SWEEPS
+        trainings = (partial(model.train, SWEEPS, **how) for how in PEER_SCHEMES.values())
+        sweep = min(map(seconds, trainings)) / SWEEPS
         by_post = [seconds(partial(work, part)) for work in (tokenise_and_stem, papers_cleaning)]
         theirs.append(
             (*(each * POSTS / PART for each in by_post), sweep * fit["tokens"] / len(posts.terms))

@@ -38,7 +38,8 @@ class Finishing:
         """Write the chunk's posts, and count them: as `kept`, or by the reason for dropping."""
         counts: Counter[str] = Counter()
         posts = _apply(verdicts, self.staging.read_posts(chunk), counts)
-        if self.closed_accounts:
+        # Files that are kept apart are judged with the stored claims, closed accounts included.
+        if self.closed_accounts and not self.paths:
             is_closed = pc.is_in(posts["user_id"], pa.array(self.closed_accounts, pa.string()))
             posts = _drop(
                 posts, pc.and_(is_closed, posts["length"].is_valid()), "deleted_author", counts
