@@ -30,7 +30,7 @@ build/environment.tar.gz: $(shell find lib conf -type f -not -name '*.pyc') cons
 
 bench: install
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
-	for name in gibbs pen encoder den_speed small_jobs growth; do \
+	for name in gibbs pen encoder den_speed small_jobs commands growth; do \
 		$(BIN)/python benchmarks/$$name.py || exit 1; \
 	done
 	$(BIN)/python benchmarks/ingest.py build/bench

@@ -121,5 +121,10 @@ def test_a_stale_language_column_is_not_trusted(model, plain):
     texts = ["Das ist wirklich ein sehr schönes Wetter heute", "We had a good day"]
     rows = [(texts[0], True, 8), (texts[1], None, None)]
     stale = plain.createDataFrame(rows, "text string, is_english boolean, n_words int")
-    shares = model.transform(stale, {model.textCol: "text"}).toPandas().set_index("text").filter(like="topic_")
+    shares = (
+        model.transform(stale, {model.textCol: "text"})
+        .toPandas()
+        .set_index("text")
+        .filter(like="topic_")
+    )
     assert shares.iloc[:, 0].isna()[texts].tolist() == [True, False]

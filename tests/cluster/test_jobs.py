@@ -93,7 +93,7 @@ def work(_):
     return assigned_gpu(), started, time.time()
 for share in (0.5, 1):
     tasks = context.parallelize(range(4), 4).map(work)
-    ran = find_hardware(context, "auto", share).ask_for_gpus(tasks).collect()
+    ran = find_hardware(context, "auto", share, False).ask_for_gpus(tasks).collect()
     at_once = max(sum(g == gpu and s <= start < e for g, s, e in ran) for gpu, start, _ in ran)
     print("share", share, "on", *sorted({gpu for gpu, *_ in ran}), "at once", at_once)
 """

@@ -159,8 +159,11 @@ class DenModel:
 
     def view_scores(self, graphs: Sequence[UserGraph], shown: Sequence[np.ndarray]) -> np.ndarray:
         """Users x views x traits: the score that each view would get as a user of its own."""
-        outputs = self.outputs(graphs, shown)
         tokens = np.array([graph.lengths @ view for graph, view in zip(graphs, shown, strict=True)])
+        return self.scores_of(self.outputs(graphs, shown), tokens)
+
+    def scores_of(self, outputs: np.ndarray, tokens: np.ndarray) -> np.ndarray:
+        """`outputs` has a last axis of traits, and `tokens` is how much text each rests on."""
         population = self.description.den.population
         scores = [
             trait.score(trait.calibrated(outputs[..., number], tokens), population.get(trait.name))

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 
+@np.errstate(invalid="ignore")  # A user without a score has NaN.
 def expit(log_odds: ArrayLike) -> np.ndarray:
     return np.exp(-np.logaddexp(0, np.negative(log_odds)))
 

@@ -18,5 +18,5 @@ class EncoderSettings(Section):
     )
     max_tokens: int = setting(70, "The longest post, special tokens included.", ge=8, le=512)
     precision: Precision = setting(
-        "auto", "`auto` is bf16 on a processor or GPU with units for it, else fp32."
+        "auto", "`auto` is bf16 with units for it, int8 for MiniLM on x86 without VNNI, else fp32."
     )

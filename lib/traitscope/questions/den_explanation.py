@@ -134,16 +134,7 @@ class _User:
             profile = model.features.profile(graph, model.dictionary.membership, whole(graph))
             dense = [rates * profile.dense[0], *(mean_post * part for part in profile.dense[1:])]
             outputs += model.linear(profile._replace(words=words * profile.words, dense=dense))
-        tokens, population = (
-            np.full(len(outputs), graph.lengths.sum()),
-            model.description.den.population,
-        )
-        scores = np.transpose(
-            [
-                trait.score(trait.calibrated(output, tokens), population.get(trait.name))
-                for trait, output in zip(model.description.traits, outputs.T, strict=True)
-            ]
-        )
+        scores = model.scores_of(outputs, np.full(len(outputs), graph.lengths.sum()))
         parts = {"start": scores[0]}
         for name, is_on in zip(_PARTS, switches.T == 1, strict=True):
             weights = [

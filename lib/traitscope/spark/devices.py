@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TypeVar
 
 from pyspark import RDD, SparkContext, TaskContext
@@ -10,7 +9,6 @@ from pyspark.resource import ResourceProfileBuilder, TaskResourceRequests
 from pyspark.sql import DataFrame
 
 from traitscope.encoder.choices import Precision
-from traitscope.encoder.files import suits_int8
 from traitscope.spark.cluster import EXECUTOR_GPUS, TASK_GPUS
 from traitscope.spark.session import is_local
 
@@ -72,13 +70,12 @@ def gpu_device(address: str, visible: str | None) -> str:
 
 
 def find_hardware(
-    context: SparkContext, wanted: Precision, gpus_per_task: float, encoder: Path | None = None
+    context: SparkContext, wanted: Precision, gpus_per_task: float, may_be_int8: bool
 ) -> Hardware:
     """Ask one executor, so that all compute in the precision that suits it and the encoder."""
     conf = context.getConf()
     must_ask = conf.contains(EXECUTOR_GPUS) and not conf.contains(TASK_GPUS)
     hardware = Hardware(is_local(context), gpus_per_task if must_ask else 0)
-    may_be_int8 = encoder is not None and suits_int8(encoder)
 
     def probe(_: int) -> Hardware:
         from traitscope.encoder.linear import choose_precision

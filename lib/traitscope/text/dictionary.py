@@ -32,7 +32,7 @@ class Dictionary:
         self._longest_stem = max(map(len, self._stems), default=0)
         # What a phrase has before each of its spaces.
         phrases = (term.split(" ") for term in self.terms if " " in term)
-        self._openings = {" ".join(each[:end]) for each in phrases for end in range(1, len(each))}
+        self.openings = {" ".join(each[:end]) for each in phrases for end in range(1, len(each))}
 
     @cached_property
     def membership(self) -> np.ndarray:
@@ -54,7 +54,7 @@ class Dictionary:
             if end <= free_from:
                 continue
             best = term_of(words)
-            while words in self._openings and end < len(tokens):
+            while words in self.openings and end < len(tokens):
                 words, end = f"{words} {tokens[end]}", end + 1
                 if (number := term_of(words)) is not None:
                     best, free_from = number, end

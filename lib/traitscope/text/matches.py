@@ -43,7 +43,6 @@ class Matcher:
     def __init__(self, dictionary: Dictionary) -> None:
         self.dictionary = dictionary
         phrases = [term.split(" ") for term in dictionary.terms if " " in term]
-        self._openings = {" ".join(each[:end]) for each in phrases for end in range(1, len(each))}
         self._later = Dictionary({"": [word for each in phrases for word in each[1:]]})
 
     def terms_of(self, tokens: SplitTokens) -> tuple[np.ndarray, np.ndarray]:
@@ -63,7 +62,7 @@ class Matcher:
         return np.array([_NO_TERM if term is None else term for term in found], int)
 
     def _is_opening(self, texts: list[str]) -> np.ndarray:
-        return np.array([text in self._openings for text in texts], bool)
+        return np.array([text in self.dictionary.openings for text in texts], bool)
 
     def _phrases(self, tokens: SplitTokens, words: list[str]) -> tuple[np.ndarray, ...]:
         """Their starts, lengths and terms. Runs grow a token at a time while they could be one."""

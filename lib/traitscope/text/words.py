@@ -9,10 +9,6 @@ MENTION = r"\B@[\w.-]*\w(?:@[\w.-]*\w)?|\B/[ur]/[\w-]+|\b[ur]/[\w-]+"
 _ADDRESS = r"[\w.+-]+@[\w-]+\.[\w.-]*\w"
 
 
-def remove_links(texts: pa.Array) -> pa.Array:
-    return pc.replace_substring_regex(texts, LINK, " ")
-
-
 def remove_links_and_mentions(texts: pa.Array) -> pa.Array:
     """The texts without links, e-mail addresses and the names of accounts and subreddits."""
     return pc.replace_substring_regex(texts, f"{LINK}|{_ADDRESS}|{MENTION}", " ")

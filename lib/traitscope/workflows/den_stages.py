@@ -9,6 +9,7 @@ from pyspark.sql import DataFrame
 from traitscope.den.description import DenDescription
 from traitscope.den.domain import MEASURES
 from traitscope.den.starter import STARTER_MODEL
+from traitscope.encoder.files import suits_int8
 from traitscope.encoder.settings import EncoderSettings
 from traitscope.report.drift_notes import drift_notes, is_out_of_domain
 from traitscope.schema import USER_KEY
@@ -104,7 +105,7 @@ def ship_encoder(space: Workspace, folder: Path, settings: EncoderSettings) -> S
     """Send the encoder to the executors, and fix the run's precision by what they have."""
     context = space.spark.sparkContext
     hardware = find_hardware(
-        context, settings.precision, space.settings.spark.gpus_per_task, folder
+        context, settings.precision, space.settings.spark.gpus_per_task, suits_int8(folder)
     )
     used = {"device": hardware.device, "precision": hardware.precision}
     space.facts["encoder"] = {**used, "assigned_gpu": hardware.assigned}
