@@ -19,7 +19,7 @@ class UserGraph:
 
     @property
     def lengths(self) -> np.ndarray:
-        return np.fromiter(map(len, self.tokens), int)
+        return np.fromiter(map(len, self.tokens), int, len(self.tokens))
 
     def with_posts(self, numbers: np.ndarray) -> "UserGraph":
         texts = [self.texts[number] for number in numbers]

@@ -84,8 +84,9 @@ class Network(nn.Module):
 
     def _long_term(self, batch: Batch, shown: Tensor) -> Tensor:
         """M' = LeakyReLU(D^-1/2 A D^-1/2 M W), where A joins words that share a category."""
-        terms = sent_to(shown.device, batch.terms)
-        words = self.word_input(F.embedding(terms, self.word_vectors)).unsqueeze(1)
+        # Users share most of their words, so each distinct one is projected once.
+        terms, places = (sent_to(shown.device, each) for each in _distinct(batch.terms))
+        words = F.embedding(places, self.word_input(self.word_vectors[terms])).unsqueeze(1)
         if not self.settings.word_layers:
             return words
         edges = self._cliques.edges(batch.terms, batch.words_per_user, shown.device)
@@ -108,7 +109,8 @@ class Network(nn.Module):
         return words, posts
 
     def _update(self, nodes: Tensor, messages: Tensor) -> Tensor:
-        return nodes + F.leaky_relu(messages) if self.settings.residual else F.leaky_relu(messages)
+        activated = F.leaky_relu(messages, inplace=True)
+        return nodes + activated if self.settings.residual else activated
 
     def _fuse(self, long_term: Tensor, short_term: Tensor) -> Tensor:
         """U = a U_l + (1 - a) U_s, with a = sigmoid([U_l; U_s] W + b)."""
@@ -118,6 +120,12 @@ class Network(nn.Module):
         else:
             share = self.settings.gate
         return share * long_term + (1 - share) * short_term
+
+
+def _distinct(terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As `np.unique` with its inverse, without sorting."""
+    is_there = np.bincount(terms) > 0
+    return np.flatnonzero(is_there), (is_there.cumsum() - 1)[terms]
 
 
 def _square_layers(width: int, number: int) -> nn.ModuleList:
