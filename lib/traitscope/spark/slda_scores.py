@@ -116,7 +116,7 @@ def estimate_norms(users: DataFrame, shares: list[str]) -> list[Norm]:
 
 def user_shares(model: SldaModel) -> list[Column]:
     """From `share_sums`: each mean shrunk towards the corpus's, with its 95% interval."""
-    n = F.nullif(F.col("n_scored"), F.lit(0))
+    n = F.when(F.col("n_scored") > 0, F.col("n_scored"))
     means, bounds = [], []
     for name, norm in zip(model.share_columns, model.norms, strict=True):
         total, squares = (F.col(f"{part}_{name}") for part in ("sum", "squares"))
