@@ -4,7 +4,12 @@ from importlib.util import find_spec
 
 from traitscope.errors import TraitscopeError
 
-_MODULES = {"s3": ["boto3"], "study": ["imblearn", "tomotopy"]}
+_MODULES = {
+    "encoders": ["transformers"],
+    "xgboost": ["xgboost"],
+    "s3": ["boto3"],
+    "study": ["imblearn", "tomotopy"],
+}
 
 
 def require_extra(extra: str, purpose: str) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from traitscope.encoder.files import TOKENIZER
+from traitscope.extras import require_extra
 
 # The tokenizer's own, whose look-ups are typed as if a token could lie outside its text.
 Encoding = Any
@@ -78,6 +79,7 @@ class PostTokenizer:
 def _load(folder: Path) -> Tokenizer:
     if (folder / TOKENIZER).exists():
         return Tokenizer.from_file(str(folder / TOKENIZER))
+    require_extra("encoders", f"An encoder without {TOKENIZER}")
     from transformers import AutoTokenizer
 
     return AutoTokenizer.from_pretrained(folder).backend_tokenizer

@@ -16,6 +16,7 @@ from traitscope.encoder.choices import Pooling, Precision
 from traitscope.encoder.files import CONFIG, WEIGHTS
 from traitscope.encoder.linear import DTYPES, Linear, inference_linear
 from traitscope.encoder.packed import Packed
+from traitscope.extras import require_extra
 
 
 class PackedBert(nn.Module):
@@ -108,6 +109,7 @@ class OtherTransformer(nn.Module):
     is_prepared = True
 
     def __init__(self, folder: Path) -> None:
+        require_extra("encoders", "An encoder that is not a BERT")
         from transformers import AutoModel
 
         super().__init__()

@@ -13,7 +13,6 @@ from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC, LinearSVR
-from xgboost import XGBClassifier, XGBRegressor
 
 from traitscope.den.traits import Trait
 
@@ -74,11 +73,14 @@ def _tf_idf(counts: sparse.csr_matrix, train: np.ndarray, terms: int) -> sparse.
 
 
 def _classifier(name: str, share: float) -> Any:
+    if name == "xgboost":
+        from xgboost import XGBClassifier
+
+        return XGBClassifier(**_TREES, max_bin=32, scale_pos_weight=(1 - share) / share)
     return {
         "majority": DummyClassifier(strategy="most_frequent"),
         "svm": LinearSVC(C=0.3, class_weight="balanced", random_state=0),
         "logistic": LogisticRegression(C=3, class_weight="balanced", max_iter=1000),
-        "xgboost": XGBClassifier(**_TREES, max_bin=32, scale_pos_weight=(1 - share) / share),
         "mean_encoder": make_pipeline(
             StandardScaler(), LogisticRegression(C=0.003, class_weight="balanced", max_iter=1000)
         ),
@@ -86,10 +88,13 @@ def _classifier(name: str, share: float) -> Any:
 
 
 def _regressor(name: str) -> Any:
+    if name == "xgboost":
+        from xgboost import XGBRegressor
+
+        return XGBRegressor(**_TREES, max_bin=32)
     return {
         "majority": DummyRegressor(),
         "svm": LinearSVR(C=0.3, loss="squared_epsilon_insensitive", random_state=0),
         "logistic": Ridge(1.0),
-        "xgboost": XGBRegressor(**_TREES, max_bin=32),
         "mean_encoder": make_pipeline(StandardScaler(), Ridge(1000.0)),
     }[name]

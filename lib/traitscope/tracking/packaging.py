@@ -3,6 +3,7 @@
 import sys
 import warnings
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -32,7 +33,7 @@ class _Labels(pd.arrays.StringArray):
 class _DenPredictor:
     """Takes one row for each user, so that no batch can split a user."""
 
-    requirements = ("torch", "transformers")
+    requirements = ("tokenizers", "torch", *["transformers"] * bool(find_spec("transformers")))
 
     def __init__(self, folder: Path) -> None:
         from traitscope.den.model import DenModel

@@ -22,6 +22,7 @@ from traitscope.evaluation.den_baselines import (
 from traitscope.evaluation.den_comparison import compare
 from traitscope.evaluation.den_held_out import HeldOut
 from traitscope.evaluation.den_tables import evaluation_page
+from traitscope.extras import require_extra
 from traitscope.report.accuracy_report import accuracy_report
 from traitscope.spark.samples import user_key, user_samples
 from traitscope.text.masking import Masking, clean_for_den
@@ -62,6 +63,8 @@ def run(request: Request) -> None:
     folds = request.settings.evaluate.folds
     if folds == 1 or (folds and request.model):
         raise TraitscopeError("Give either --model, or --folds with 2 or more to train new models.")
+    if "xgboost" in request.settings.evaluate.baselines:
+        require_extra("xgboost", "One of evaluate.baselines")
     with running(request) as job:
         trial = _cross_validate(job) if folds else _try_model(job)
         with job.stage("baselines", "Fitting the baselines"):

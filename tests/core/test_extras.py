@@ -1,0 +1,24 @@
+import shutil
+import sys
+
+import pytest
+
+from den.made_up import TINY_BERT
+from traitscope.cli import main
+from traitscope.encoder.files import TOKENIZER, fetch_encoder
+from traitscope.encoder.model import Encoder
+from traitscope.encoder.settings import EncoderSettings
+from traitscope.errors import TraitscopeError
+
+
+def test_evaluate_names_its_extra_before_the_input_is_read(monkeypatch, capsys, tmp_path):
+    monkeypatch.setitem(sys.modules, "xgboost", None)
+    assert main(["evaluate", "nowhere.csv", "--out", str(tmp_path)]) == 1
+    assert "pip install '.[xgboost]'" in capsys.readouterr().err
+
+
+def test_an_encoder_that_needs_transformers_names_its_extra(monkeypatch, tmp_path):
+    shutil.copytree(fetch_encoder(TINY_BERT), tmp_path / "bert", ignore=lambda *_: [TOKENIZER])
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.raises(TraitscopeError, match="`encoders` extra"):
+        Encoder(EncoderSettings(name=str(tmp_path / "bert")))
