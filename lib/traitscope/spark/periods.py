@@ -78,7 +78,7 @@ def stability(periods: DataFrame, trait_names: list[str]) -> dict[str, float]:
 
 
 def _calendar(window: Window) -> list[Column]:
-    start = F.date_from_unix_date(F.nullif(F.col("first_day"), F.lit(UNDATED)))
+    start = F.date_from_unix_date(F.when(F.col("first_day") != UNDATED, F.col("first_day")))
     if window == "week":
         # An ISO week belongs to the year of its Thursday.
         parts = F.year(F.date_add(start, 3)), F.weekofyear(start)
