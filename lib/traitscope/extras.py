@@ -12,8 +12,12 @@ _MODULES = {
 }
 
 
+def missing_from(extra: str) -> list[str]:
+    return [name for name in _MODULES[extra] if not find_spec(name)]
+
+
 def require_extra(extra: str, purpose: str) -> None:
-    if missing := [name for name in _MODULES[extra] if not find_spec(name)]:
+    if missing := missing_from(extra):
         raise TraitscopeError(
             f"{purpose} needs {' and '.join(missing)}, from traitscope's `{extra}` extra.\n"
             f"Install traitscope again with it. In its folder: pip install '.[{extra}]'"

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from conftest import ROOT
 from den.made_up import TINY_BERT
 from traitscope.cli import main
 from traitscope.encoder.files import TOKENIZER, fetch_encoder
@@ -13,8 +14,18 @@ from traitscope.errors import TraitscopeError
 
 def test_evaluate_names_its_extra_before_the_input_is_read(monkeypatch, capsys, tmp_path):
     monkeypatch.setitem(sys.modules, "xgboost", None)
-    assert main(["evaluate", "nowhere.csv", "--out", str(tmp_path)]) == 1
+    named = "--set", "evaluate.baselines=xgboost"
+    assert main(["evaluate", "nowhere.csv", *named, "--out", str(tmp_path)]) == 1
     assert "pip install '.[xgboost]'" in capsys.readouterr().err
+
+
+def test_evaluate_does_without_xgboost_unless_it_is_named(monkeypatch, traitscope):
+    monkeypatch.setitem(sys.modules, "xgboost", None)
+    labelled = ROOT / "examples" / "made_up_held_out.csv"
+    manifest = traitscope("evaluate", labelled, "--set", "evaluate.leakage=false").manifest
+    assert {"den", "logistic"} <= set(manifest["evaluation"]["models"])
+    assert "xgboost" not in manifest["evaluation"]["models"]
+    assert any(".[xgboost]" in note for note in manifest["notes"])
 
 
 def test_an_encoder_that_needs_transformers_names_its_extra(monkeypatch, tmp_path):

@@ -40,6 +40,10 @@ class _DenPredictor:
 
         self.model = DenModel.load(folder)
 
+    def warm_up(self) -> None:
+        """Lays out the weights and loads the word lists, which the first request would wait for."""
+        self.model.score_users([[f"This is note {n}, and it says very little." for n in range(20)]])
+
     def signature(self) -> ModelSignature:
         scores = [ColSpec(DataType.double, name, False) for name in self.model.description.columns]
         return ModelSignature(
@@ -79,14 +83,20 @@ class _SldaPredictor:
 
 def _load_pyfunc(data_path: str) -> _DenPredictor | _SldaPredictor:
     """MLflow calls this by name."""
-    folder = Path(data_path)
+    predictor = _predictor(Path(data_path))
+    if isinstance(predictor, _DenPredictor):
+        predictor.warm_up()
+    return predictor
+
+
+def _predictor(folder: Path) -> _DenPredictor | _SldaPredictor:
     is_den = read_description(folder)["kind"] == "den"
     return _DenPredictor(folder) if is_den else _SldaPredictor(folder)
 
 
 def log_model(folder: Path, run_id: str) -> str:
     """Log the model saved in `folder` to a run, and return its URI."""
-    predictor = _load_pyfunc(str(folder))
+    predictor = _predictor(folder)
     packages = [*_SHARED_REQUIREMENTS, *predictor.requirements]
     # A local label, as in torch's 2.13.0+cpu, is not on any public index.
     pins = [f"{name}=={version(name).partition('+')[0]}" for name in packages]

@@ -22,7 +22,7 @@ from traitscope.evaluation.den_baselines import (
 from traitscope.evaluation.den_comparison import compare
 from traitscope.evaluation.den_held_out import HeldOut
 from traitscope.evaluation.den_tables import evaluation_page
-from traitscope.extras import require_extra
+from traitscope.extras import missing_from, require_extra
 from traitscope.report.accuracy_report import accuracy_report
 from traitscope.spark.samples import user_key, user_samples
 from traitscope.text.masking import Masking, clean_for_den
@@ -63,9 +63,8 @@ def run(request: Request) -> None:
     folds = request.settings.evaluate.folds
     if folds == 1 or (folds and request.model):
         raise TraitscopeError("Give either --model, or --folds with 2 or more to train new models.")
-    if "xgboost" in request.settings.evaluate.baselines:
-        require_extra("xgboost", "One of evaluate.baselines")
     with running(request) as job:
+        _check_for_xgboost(job)
         trial = _cross_validate(job) if folds else _try_model(job)
         with job.stage("baselines", "Fitting the baselines"):
             result = _results(job, trial)
@@ -89,6 +88,19 @@ def _add_report(job: Run, trial: Trial, result: dict[str, Any]) -> None:
         is_last_fold = "den" not in job.models
         page = accuracy_report(heading, job.manifest(), model, result, *tested, is_last_fold)
         publish_report(job, page)
+
+
+def _check_for_xgboost(job: Run) -> None:
+    """It has to be there only for a user who names it."""
+    settings = job.settings.evaluate
+    if "xgboost" not in settings.baselines or not missing_from("xgboost"):
+        return
+    if "baselines" in settings.model_fields_set:
+        require_extra("xgboost", "One of evaluate.baselines")
+    others = [name for name in settings.baselines if name != "xgboost"]
+    without = settings.model_copy(update={"baselines": others})
+    job.settings = job.settings.model_copy(update={"evaluate": without})
+    job.notes.append("XGBoost is not among the baselines. It needs: pip install '.[xgboost]'")
 
 
 def _try_model(job: Run) -> Trial:
