@@ -130,6 +130,13 @@ def test_a_folder_without_a_model_compares_within_itself(made_up, compared, tmp_
     assert compared(study, "--a", "community=cats").users_a.item() == 20
 
 
+def test_sides_whose_posts_differ_in_length_are_warned_of(made_up, folder, ask, tmp_path):
+    assert "longer post" not in ask("compare", folder, "--a", "community=cats")
+    longer = made_up.assign(n_words=made_up.n_words.mask(made_up.community == "Cats", 40))
+    uneven = write_results(tmp_path / "uneven", MODELS, posts=longer)
+    assert "40 words in A and 9 in B" in ask("compare", uneven, "--a", "community=cats")
+
+
 def test_uneven_text_and_mixed_models_are_warned_of(made_up, ask, tmp_path):
     users = made_up.groupby(["platform", "user_id"], as_index=False).first()
     users = users.assign(status="ok", mbti_e=users.pen_neuroticism, den_version="new")

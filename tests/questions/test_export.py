@@ -81,3 +81,13 @@ def test_every_table_keeps_its_numbers(table, scored, ask, tmp_path):
     numbers = scored.table(table).select_dtypes("number")
     read = pd.read_csv(tmp_path / "t.csv")[numbers.columns]
     pd.testing.assert_frame_equal(read, numbers, check_dtype=False)
+
+
+def test_a_files_name_chooses_its_table_and_must_not_promise_another_format(ask, tmp_path):
+    tables = {name: pd.DataFrame({name: [1, 2]}) for name in ("users", "posts")}
+    folder = write_results(tmp_path / "out", **tables)
+    assert "rows of posts" in ask("export", folder, tmp_path / "posts.csv")
+    assert "rows of users" in ask("export", folder, tmp_path / "mine.csv")
+    assert "rows of users" in ask("export", folder, tmp_path / "a" / "posts.csv", "--table=users")
+    assert "end its name with .csv" in ask("export", folder, tmp_path / "users.xlsx", fails=True)
+    assert not (tmp_path / "users.xlsx").exists()

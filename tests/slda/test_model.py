@@ -100,3 +100,12 @@ def test_norms_recover_the_variance_within_and_between_users():
 
     norm = estimate_norm(len(n), n.sum(), (n**2).sum(), sums.sum(), squares, (sums**2 / n).sum())
     assert (norm.mean, norm.variance, norm.weight) == pytest.approx((0.3, 0.04, 16), rel=0.1)
+
+
+def test_a_rare_name_that_is_corrected_to_a_term_is_not_its_spelling(tmp_path):
+    names = ["stenchx", "gardn", "gardxn", "gardeb", "garcen", "gqrden"]
+    texts = [f"thanks to {name} for the walks" for name in names]
+    fit_texts(texts, SldaSettings(), tmp_path).save(tmp_path / "model")
+    stored = (tmp_path / "model" / "vocabulary.json").read_text()
+    assert [name for name in names if name in stored] == []
+    assert {"walks", "garden", "stench"} <= set(SldaModel.load(tmp_path / "model").words)

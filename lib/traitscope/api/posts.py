@@ -35,7 +35,9 @@ def require_spark(rows: object) -> SparkSession:
 def require_column(rows: DataFrame | pd.DataFrame, name: str, param: str) -> None:
     if name not in rows.columns:
         present = ", ".join(map(str, rows.columns))
-        raise TraitscopeError(f"There is no column {name}. Set {param} to one of: {present}.")
+        is_scored = name == "text" and "is_english" in rows.columns
+        hint = " Scored posts keep their text only with --keep-text." * is_scored
+        raise TraitscopeError(f"There is no column {name}. Set {param} to one of: {present}.{hint}")
 
 
 def texts_of(rows: pd.DataFrame, text: str) -> pd.Series:

@@ -44,6 +44,14 @@ class Results:
     def posts(self) -> pd.DataFrame:
         return self.to_pandas("posts")
 
+    @cached_property
+    def periods(self) -> pd.DataFrame:
+        return self.to_pandas("periods")
+
+    @cached_property
+    def categories(self) -> pd.DataFrame:
+        return self.to_pandas("categories")
+
     @property
     def report(self) -> Page:
         if REPORT not in self.manifest["files"]:

@@ -16,8 +16,7 @@ from traitscope.questions.sides import Side
 from traitscope.results import StoredResults
 from traitscope.schema import USER_KEY
 
-# Beyond this ratio of the sides' typical amounts of text, DEN draws them in by visibly different
-# amounts.
+# Beyond this ratio of the sides' typical amounts of text, length alone moves scores visibly.
 _UNEVEN_TEXT = 1.25
 
 _READING: dict[str, Callable[[StoredResults], object]] = {
@@ -75,6 +74,11 @@ class _Users:
                 raise TraitscopeError(
                     f"Side {name} ({side.label or side.results.folder}) has {len(table)} users "
                     f"with enough English posts. A group needs {SMALLEST_GROUP}."
+                    + (
+                        " Check its spelling against the posts table."
+                        if not len(side.users)
+                        else ""
+                    )
                 )
         if settings.paired and self._both < SMALLEST_GROUP:
             raise TraitscopeError(
@@ -89,7 +93,20 @@ class _Users:
     def shares(self) -> Iterator[Measure]:
         """Plain means: shrunk ones would draw each side in by how few posts its users have."""
         names = self._common("slda", "--topics", lambda side: side.results.share_columns)
+        if names:
+            self._note_length_of_posts()
         return self._measures(names, [side.users for side in self._sides])
+
+    def _note_length_of_posts(self) -> None:
+        tables = [side.users for side in self._sides]
+        (_, *words), (_, *posts) = self._measures(["words", "posts"], tables)
+        a, b = np.nanmedian(np.divide(words, posts), axis=1)
+        if max(a, b) > _UNEVEN_TEXT * min(a, b):
+            self.notes.append(
+                f"A typical user's posts have {a:,.0f} words in A and {b:,.0f} in B. A longer post "
+                "holds more evidence, so all its shares are higher, which by itself can make a "
+                "difference."
+            )
 
     def traits(self) -> Iterator[Measure]:
         names = self._common(

@@ -19,8 +19,9 @@ def explanation_text(heading: str, explanations: list[Explanation], notes: list[
 
 def _lines(found: Explanation) -> list[str]:
     parts = (f"{name.replace('_', ' ')} {value:+.3f}" for name, value in found.parts.items())
+    read = "1 post" if found.posts_read == 1 else f"{found.posts_read:,} posts"
     lines = [
-        printable(f"{found.name} = {found.score:.3f}, from {found.posts_read:,} posts"),
+        printable(f"{found.name} = {found.score:.3f}, from {read}"),
         _entry("Parts", ", ".join(parts)),
     ]
     if found.gate is not None:
@@ -35,7 +36,8 @@ def _lines(found: Explanation) -> list[str]:
 
 
 def _words(label: str, effects: list[WordEffect]) -> list[str]:
-    directions = ([each for each in effects if (each.effect > 0) == up] for up in (True, False))
+    visible = [each for each in effects if round(each.effect, 3)]
+    directions = ([each for each in visible if (each.effect > 0) == up] for up in (True, False))
     return [
         _entry(
             label * (not number),

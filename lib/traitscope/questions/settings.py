@@ -52,7 +52,11 @@ class CompareSettings(Section):
 class ExportSettings(Section):
     """What goes into a CSV file."""
 
-    table: str = setting("users", "users, posts, periods, categories or labels.", flag="--table")
+    table: str = setting(
+        "users",
+        "users, posts, periods, categories or labels; unless set, as the file is named.",
+        flag="--table",
+    )
     rows: int = setting(
         2**20 - 1, "The most rows in a file; a spreadsheet takes no more.", ge=1, le=2**40
     )

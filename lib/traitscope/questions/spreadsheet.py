@@ -13,6 +13,7 @@ from traitscope.errors import TraitscopeError
 from traitscope.storage import Location
 
 # Excel's limit is 32,767 units of UTF-16; this leaves room for the marks that are added.
+_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".numbers", ".parquet", ".json", ".tsv", ".gz", ".zip")
 LONGEST_CELL = 32_000
 _FORMULA = r"[=+\-@＝＋－＠]"
 _MONTH = (
@@ -36,6 +37,8 @@ class Spreadsheet:
     cells_cut: int = 0
 
     def write(self, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
+        if self.target.name.lower().endswith(_OTHER_FORMATS):
+            raise TraitscopeError(f"{self.target} would hold CSV, so end its name with .csv.")
         names = self._as_text(pa.array(schema.names)).to_pylist()
         header = codecs.BOM_UTF8 + _lines([pa.array([name]) for name in names])
         self._require_replaceable(self.target, header)

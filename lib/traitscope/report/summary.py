@@ -3,10 +3,11 @@
 import textwrap
 from typing import Any
 
+from traitscope.report.page import REPORT
 from traitscope.storage import Location
 
 
-def summary(manifest: dict[str, Any], folder: Location | None) -> str:
+def summary(manifest: dict[str, Any], folder: Location | None, *, has_report: bool) -> str:
     counts = manifest["counts"]
     rows = {
         "Read": f"{counts['read']:,}",
@@ -16,12 +17,18 @@ def summary(manifest: dict[str, Any], folder: Location | None) -> str:
     if users := manifest.get("users"):
         unscored = {status: n for status, n in users.items() if status != "ok"}
         rows["Scored"] = f"{users.get('ok', 0):,} of {sum(users.values()):,} users"
+        if "den" in manifest["models"]:
+            rows["Scored"] += " by DEN"
+            if "slda" in manifest["models"]:
+                rows["Scored"] += "; PEN scores all with an English post"
         rows["Not scored"] = _total_and_reasons(unscored)
     if unlogged := manifest["mlflow"]["unlogged"]:
         rows["Not logged"] = ", ".join(unlogged)
     rows["Time"] = f"{manifest['seconds']['total']:.1f} s"
     if folder:
         rows["Results"] = str(folder)
+    if folder and has_report:
+        rows["Report"] = str(folder / REPORT)
     lines = [f"{label:<11}{value}" for label, value in rows.items()]
     notes = [
         textwrap.fill(note, 100, break_long_words=False, break_on_hyphens=False)

@@ -16,6 +16,7 @@ from traitscope.slda.lexicon import Entry, read_lexicon, spare_seeds
 from traitscope.slda.seeds import PEN, Seeds
 from traitscope.slda.settings import SldaSettings
 from traitscope.slda.vocabulary import Vocabulary
+from traitscope.text.morphology import frequency
 from traitscope.text.terms import TermRules, negated
 
 # The chance that a use of a seed belongs to its topic, and its weight against the lexicon's view.
@@ -92,8 +93,11 @@ class Designer:
         common = common.sort_by([("count", "descending"), ("term", "ascending")])
         terms = sorted({*common["term"][: self.settings.max_terms].to_pylist(), *beliefs})
         vocabulary = Vocabulary.of(terms, self.rules, word_terms, self.settings.min_count)
-        counts, spellings = _among(found, terms)
-        spellings = listed_spellings | spellings
+        counts, commonest = _among(found, terms)
+        spellings = listed_spellings | {
+            term: _shown(term, word, listed_spellings, vocabulary.frequent)
+            for term, word in commonest.items()
+        }
         return Design(
             vocabulary,
             words=[spellings[term] for term in terms],
@@ -159,6 +163,14 @@ class Designer:
                 name = topic if topic in seeds else f"not_{self.settings.against_rest}"
                 mean[name] += chance / len(evidence)
         return mean
+
+
+def _shown(term: str, spelling: str, listed: dict[str, str], frequent: Collection[str]) -> str:
+    """A rare spelling may be somebody's name that was corrected to this term."""
+    word = spelling.removeprefix("not ")
+    if word in frequent:
+        return spelling
+    return listed.get(term) or (spelling if frequency(word) else term)
 
 
 def _term_counts(words: pa.Table) -> pa.Table:

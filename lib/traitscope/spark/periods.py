@@ -52,13 +52,13 @@ def periods_table(
     return rows.select(*USER_KEY, *_calendar(window), *map(column, own), *sides)
 
 
-def stability(periods: DataFrame, trait_names: list[str]) -> dict[str, float]:
+def stability(periods: DataFrame, trait_names: list[str]) -> tuple[int, dict[str, float]]:
     """The share of each trait's variance over periods that lies between users: ICC(1).
 
-    It is over the users with two scored periods or more, and empty if those are few.
+    Before it comes the number of users with two scored periods or more; with few, it is empty.
     """
     if not trait_names:
-        return {}
+        return 0, {}
     repeated = periods.where(column(f"{trait_names[0]}_change").isNotNull())
     repeated = repeated.withColumn("n", F.count("*").over(Rows.partitionBy(*USER_KEY)))
     squares = [
@@ -68,13 +68,13 @@ def stability(periods: DataFrame, trait_names: list[str]) -> dict[str, float]:
     sizes = F.count_distinct(*USER_KEY), F.count("*"), F.avg("n")
     ((users, rows, weighted_size, *variances),) = repeated.agg(*sizes, *squares).collect()
     if users < SMALLEST_GROUP:
-        return {}
+        return users, {}
     size, found = (rows - weighted_size) / (users - 1), {}
     for name, (of_usual, of_change) in zip(trait_names, variances, strict=True):
         between, within = of_usual / (users - 1), of_change / (rows - users)
         if between or within:
             found[name] = round((between - within) / (between + (size - 1) * within), 4)
-    return found
+    return users, found
 
 
 def _calendar(window: Window) -> list[Column]:

@@ -21,6 +21,7 @@ def prepare_dictionary(run: Run) -> Dictionary:
 def add_categories(run: Run, dictionary: Dictionary, posts: DataFrame) -> None:
     with run.stage("categories", "Counting dictionary categories"):
         run.write_table("categories", category_rates(posts, dictionary))
+    run.notes.append(f"categories/ has {len(dictionary.members):,} rates for each user.")
     run.facts["categories"] = {
         "dictionary": lasting_digest(dictionary.members),
         "categories": len(dictionary.members),

@@ -1,5 +1,7 @@
 """`traitscope export`: a table of the results as CSV for a spreadsheet."""
 
+from pathlib import Path
+
 from traitscope.questions.spreadsheet import LONGEST_CELL, Spreadsheet
 from traitscope.results import StoredResults
 from traitscope.storage import Location
@@ -8,11 +10,14 @@ from traitscope.workflows.request import Request
 
 def run(request: Request) -> None:
     settings = request.settings.export
-    table = StoredResults.at(request.results).table(settings.table)
-    sheet = Spreadsheet(Location.of(request.csv), settings.rows)
+    results, target = StoredResults.at(request.results), Location.of(request.csv)
+    name = settings.table
+    if "table" not in settings.model_fields_set and Path(target.name).stem in results.table_names:
+        name = Path(target.name).stem
+    table, sheet = results.table(name), Spreadsheet(target, settings.rows)
     sheet.write(table.schema, table.to_batches())
     for file, rows in sheet.rows.items():
-        print(f"Wrote {rows:,} rows to {file}")
+        print(f"Wrote {rows:,} rows of {name} to {file}")
     if len(sheet.rows) > 1:
         print(
             f"The table is split, at {settings.rows:,} rows a file (export.rows): a spreadsheet "

@@ -15,6 +15,8 @@ from traitscope.spark.periods import (
 from traitscope.workflows.den_stages import Den, record_drift, write_scores
 from traitscope.workflows.run import Run
 
+_MANY_USERS = 100
+
 
 def score_den_with_periods(
     run: Run, model: Den, posts: DataFrame, window: Window
@@ -45,13 +47,22 @@ def add_periods(
             F.count_if(F.col("status") == "ok").alias("scored"),
             F.sum(F.col("n_posts") * F.isnull("period_start").cast("int")).alias("undated_posts"),
         ).collect()
-        stable = stability(periods, trait_names)
-    run.facts["periods"] = {"window": window, **counts.asDict(), "stability": stable}
+        repeated, stable = stability(periods, trait_names)
+    run.facts["periods"] = {
+        "window": window,
+        **counts.asDict(),
+        "stability": stable,
+        "stability_users": repeated,
+    }
     run.metrics |= {f"periods.{name}": number for name, number in counts.asDict().items()}
     note = f"Scored {counts.scored:,} of the users' {counts.rows:,} {window}s."
     if counts.undated_posts:
         note += f" {counts.undated_posts:,} posts have no date, and are in the period `undated`."
     if stable:
         shares = ", ".join(f"{name} {max(share, 0):.0%}" for name, share in stable.items())
-        note += f" Stable from {window} to {window}, as a share of the variance: {shares}."
+        note += (
+            f" Stable from {window} to {window}, as a share of the variance among the "
+            f"{repeated:,} users with two scored {window}s or more: {shares}."
+        )
+        note += " So few users give only a rough idea." * (repeated < _MANY_USERS)
     run.notes.append(note)

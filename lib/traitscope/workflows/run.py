@@ -129,7 +129,8 @@ class Run(Workspace):
         )
         manifest = self.manifest()
         self.output.commit(manifest)
-        print(summary(manifest, self.output.folder if is_kept else None))
+        folder = self.output.folder if is_kept else None
+        print(summary(manifest, folder, has_report="report" in self._seconds))
         if self.request.register and not any("registered" in m for m in self.models.values()):
             raise TraitscopeError(f"The model is in {self.output.folder}, but is not registered.")
 
