@@ -61,6 +61,8 @@ def test_counts(found):
     assert found.statuses == {"ok": 500, "too_little_text": 100}
     assert found.labels == POSTS["label"].fillna("none").value_counts().to_dict()
     assert found.post_means == {"share": pytest.approx(POSTS["share"].mean())}
+    assert found.users_with_shares == 600
+    assert found.dates == ("1970-01-01", f"{POSTS['created_at'].max():%Y-%m-%d}")
 
 
 def test_a_user_counts_once_in_each_group(found):
@@ -92,6 +94,7 @@ def test_histograms_of_shares_and_of_scores_in_any_unit(found):
         assert [each.users for each in score.bins] == list(expected)
         assert expected.sum() == USERS[score.column].count()
         assert len(expected) > 10
+        assert score.table_mean == pytest.approx(USERS[score.column].mean())
 
 
 def test_a_large_dump_is_grouped_on_a_sample_of_its_users(tables, found, monkeypatch):

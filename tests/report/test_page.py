@@ -67,6 +67,14 @@ def test_every_figure_is_drawn_offline_and_in_order(opened):
     assert not opened.troubles
 
 
+def test_the_header_says_what_was_analysed(opened):
+    header = opened.page.inner_text("header")
+    assert "Posts dated 2024-01-01 to 2024-07-01, from 1 " in header
+    assert "Report made on" in header
+    assert "of 114 users have topic shares" in header
+    assert "DEN" not in header
+
+
 def test_topics_show_their_words_with_the_seeds_marked(opened):
     words = set(opened.texts("topic_words"))
     seeds = {word for planted in PLANTED.values() for word in planted[:2]}
@@ -111,6 +119,7 @@ def test_a_figure_is_saved_from_the_page_and_from_python(opened, fitted, tmp_pat
         assert {"Food", "constructor"} <= set(
             ElementTree.parse(tmp_path / f"{maker}.svg").getroot().itertext()
         )
+        assert "95% interval" in (tmp_path / f"{maker}.svg").read_text("utf-8")
         assert (tmp_path / f"{maker}.png").read_bytes().startswith(b"\x89PNG")
     assert (tmp_path / "python.pdf").read_bytes().startswith(b"%PDF")
     assert not opened.troubles
@@ -128,8 +137,10 @@ def test_the_largest_page_is_small_and_is_drawn(browse, fitted, tmp_path):
     names = [f"{number}{'😀' * 5000}" for number in range(MOST_COMMUNITIES)]
     bins = [Bin(number / 60, (number + 1) / 60, 10**7) for number in range(60)]
     groups = dict.fromkeys(days, mean), dict.fromkeys(names, mean)
-    scores = [Score(f"trait_{number}", mean, bins, *groups) for number in range(MOST_SCORES)]
-    found = Aggregates({"ok": 10**9}, {"food": 10**10}, {}, scores, scores, "day", 1e-4)
+    scores = [Score(f"trait_{number}", mean, bins, *groups, 0.5) for number in range(MOST_SCORES)]
+    found = Aggregates(
+        {"ok": 10**9}, {"food": 10**10}, {}, scores, scores, "day", 1e-4, 10**9, None
+    )
     usual = {"dump": 9.0, "training": 38.0, "range": [25, 48], "outside": 0.9, "has_drifted": True}
     manifest = fitted.manifest | {
         "models": {"den": {"version": MARKUP[0]}},

@@ -17,6 +17,7 @@ from traitscope.report.chart import (
     ORANGE,
     Chart,
     Spec,
+    counted,
     counting_axis,
     dashed,
     data,
@@ -57,7 +58,7 @@ def learning_curves(history: Sequence[Mapping[str, float]], best_epoch: int) -> 
             "line",
             {"point": {"size": 40}},
             x=x,
-            y=number("value", scale=spanning((row["value"] for row in rows), _LEAST_SPAN)),
+            y=number("value", measure, scale=spanning((row["value"] for row in rows), _LEAST_SPAN)),
             color={
                 "field": "users",
                 "scale": {"domain": _LINES, "range": [ORANGE, BLUE]},
@@ -68,7 +69,7 @@ def learning_curves(history: Sequence[Mapping[str, float]], best_epoch: int) -> 
         kept = {"data": data([{"epoch": best_epoch}]), **layer("rule", dashed(), x=x)}
         views.append({"title": measure, "layer": [kept, {"data": data(rows), **lines}]})
     caption = "The dashed line marks the epoch whose weights were kept."
-    return Chart.of("learning_curves", "Learning curves", caption, panels(views, 190, margin=42))
+    return Chart.of("learning_curves", "Learning curves", caption, panels(views, 190, margin=58))
 
 
 def by_words(curve: Mapping[int, Mapping[str, float]]) -> Chart | None:
@@ -92,31 +93,33 @@ def by_words(curve: Mapping[int, Mapping[str, float]]) -> Chart | None:
                 "title": "Words read",
                 "axis": {"labelAngle": 0},
             },
-            y=number("value", scale=spanning((row["value"] for row in rows), _LEAST_SPAN)),
+            y=number("value", heading, scale=spanning((row["value"] for row in rows), _LEAST_SPAN)),
             tooltip=tooltip(words=",", value=".3f", users=","),
         )
-        views.append({"title": heading, "data": data(rows), **line})
+        sizes = (row["users"] for row in rows)
+        views.append({"title": counted(heading, sizes), "data": data(rows), **line})
     if not views:
         return None
     caption = (
         "Means over the traits, when the model reads only a sample of each user's posts. "
         "Reliability is the correlation between the scores of two such samples."
     )
-    return Chart.of("by_words", "By the amount of text", caption, panels(views, 150, margin=36))
+    return Chart.of("by_words", "By the amount of text", caption, panels(views, 150, margin=54))
 
 
-def comparison(name: str, heading: str, models: Mapping[str, Mapping[str, Any]]) -> Chart | None:
+def comparison(
+    name: str, heading: str, models: Mapping[str, Mapping[str, Any]], users: int
+) -> Chart | None:
     """`models` are as `den_comparison.compare` gives them, under the names to show."""
     first, ours = next((key, model["figures"]["mean"]) for key, model in models.items())
     views = [_comparison_panel(models, m, ours[m]) for m in COMPARED_METRICS if m in ours]
     if not views:
         return None
     view = panels(views, 24 * len(models), margin=30, labels=140)
-    for panel in view["concat"][1:]:
-        panel["layer"][1]["encoding"]["y"]["axis"]["labels"] = False
     caption = (
-        f"Means over the traits. A line is the 95% paired bootstrap interval of the gap to "
-        f"“{first}”: where it crosses the dashes, these users cannot tell the two apart."
+        f"Means over the traits, on {users:,} users. A line is the 95% paired bootstrap interval "
+        f"of the gap to “{first}”: where it crosses the dashes, these users cannot tell the two "
+        "apart."
     )
     return Chart.of(name, heading, caption, view)
 
@@ -159,14 +162,15 @@ def _comparison_panel(models: Mapping[str, Mapping[str, Any]], metric: str, ours
             ends = {"low": ours - lead["high"], "high": ours - lead["low"]}
             colour = GREY if "ahead" in model else INDIGO
             rows.append({"key": key, "model": name, "value": value, "colour": colour, **ends})
-    y = names("key", labelFontSize=12, labelLimit=170) | {"scale": {"domain": keys}}
+    y = names("key", labels=True, labelFontSize=12, labelLimit=170) | {"scale": {"domain": keys}}
     extent = (row[key] for row in rows for key in ("low", "value", "high"))
-    x = number("value", scale=spanning(filter(math.isfinite, extent), _LEAST_SPAN))
+    quantity = METRIC_TITLES[metric]
+    x = number("value", quantity, scale=spanning(filter(math.isfinite, extent), _LEAST_SPAN))
     beside = {"x": "width", "dx": 4, "align": "left"}
     colours = {"field": "colour", "scale": None}
     hint = tooltip(model="", value=".3f")
     return {
-        "title": METRIC_TITLES[metric],
+        "title": quantity,
         "data": data(rows),
         "layer": [
             {"data": data([{"value": ours}]), **layer("rule", dashed(), x=x)},
@@ -174,7 +178,7 @@ def _comparison_panel(models: Mapping[str, Mapping[str, Any]], metric: str, ours
                 "rule",
                 {"strokeWidth": 2},
                 y=y,
-                x=number("low"),
+                x=number("low", quantity),
                 x2={"field": "high"},
                 color=colours,
             ),
@@ -218,7 +222,7 @@ def _calibration_panel(trait: str, curve: Sequence[Reliability]) -> Spec:
     hint = tooltip(score=".3f", label=".3f", low=".3f", high=".3f", users=",")
     interval = {"y": number("low", "Mean label"), "y2": {"field": "high"}}
     return {
-        "title": title(trait),
+        "title": counted(title(trait), [sum(point.users for point in curve)]),
         "data": data(point._asdict() for point in curve),
         "layer": [
             {"data": diagonal, **layer("line", dashed(), x=x, y=y)},

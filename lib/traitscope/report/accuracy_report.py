@@ -40,7 +40,7 @@ def accuracy_report(
         sections += [_accuracy(result, model, labels), _baselines(result)]
         sections += _errors(model, labels, predictions)
         if leakage := result.get("leakage"):
-            sections.append(_leakage(leakage, model))
+            sections.append(_leakage(leakage, model, result["users"]))
     else:
         answer = f"Under {SMALLEST_GROUP} users were held out (train.test_share), too few to say."
         sections.append(Section("Accuracy", "How accurate is it?", answer))
@@ -78,7 +78,7 @@ def _accuracy(result: Result, model: DenDescription, labels: np.ndarray) -> Sect
 
 def _baselines(result: Result) -> Section:
     models = {MODEL_TITLES[name]: model for name, model in result["models"].items()}
-    chart = accuracy_charts.comparison("baselines", "Beside the baselines", models)
+    chart = accuracy_charts.comparison("baselines", "Beside the baselines", models, result["users"])
     return Section("Baselines", "Does it beat simpler models?", _lead(models), [chart])
 
 
@@ -106,13 +106,13 @@ def _errors(
         yield Section("Calibration", "Can its scores be taken at face value?", answer, [curves])
 
 
-def _leakage(leakage: Mapping[str, Result], model: DenDescription) -> Section:
+def _leakage(leakage: Mapping[str, Result], model: DenDescription, users: int) -> Section:
     answer = (
         "What strict masking loses was type labels in the text. "
         f"This model's masking is “{model.den.masking}”."
     )
     charts = [
-        accuracy_charts.comparison(f"leakage_{kind}", _LEAKAGE_TITLES[kind], models)
+        accuracy_charts.comparison(f"leakage_{kind}", _LEAKAGE_TITLES[kind], models, users)
         for kind, models in leakage.items()
     ]
     return Section("Leakage", "Do users give their labels away?", answer, charts)

@@ -46,6 +46,7 @@ class Score:
     """One column of the users table. Periods are named by their first day, as in 2024-03-01.
 
     A share's means are of the users' own means, since shrunk ones would give too narrow intervals.
+    Only `bins` and their `table_mean` are of the column as the table has it.
     """
 
     column: str
@@ -53,6 +54,7 @@ class Score:
     bins: list[Bin]
     by_period: dict[str, Mean]
     by_community: dict[str, Mean]
+    table_mean: float
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,9 @@ class Aggregates:
     period: Period
     # The share of users that periods and communities were measured on.
     sampled: float
+    users_with_shares: int
+    # The days of the first and the last post, if any has a date.
+    dates: tuple[str, str] | None
 
     @property
     def users(self) -> int:

@@ -2,14 +2,16 @@
 
 import json
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import vl_convert
 
 from traitscope.errors import TraitscopeError
+from traitscope.report import layout
 
 Spec = dict[str, Any]
 
@@ -24,10 +26,18 @@ BLUES = ["#f3f7fb", "#9cc7e2", BLUE, "#06294a"]
 WIDTH = 900
 
 _PANELS_IN_A_ROW = 4
-_GAP = 26
+_GAP, _NOTE_WIDTH = 26, 700
 _RANK_DIGITS = 3
 RANKED_LABELS = {"labelExpr": f"slice(datum.value, {_RANK_DIGITS})", "labelColor": INK}
-_PNG_SCALE = 3
+_PNG_SCALE, _PRINTED_DOTS = 3, 300
+# In an inch. The theme's type of 11 pixels is then about 8 points.
+_PIXELS, _POINTS = 96, 72
+# Type that shrinks by more is under 6.5 points.
+_MOST_SHRINKING = 1.25
+# Where a specification holds the name of a trait or a topic.
+_NAMING = {"title", "text", "key", "row", "group", "topic", "domain"}
+# A label stays centred on its tick, and is left out sooner than touch the next.
+_TICKS = {"labelFlush": False, "labelOverlap": True, "labelSeparation": 6}
 _TEXT = {"labelColor": MUTED, "labelFontSize": 11, "titleColor": MUTED, "titleFontSize": 11}
 _THEME = {
     "font": "Helvetica, Arial, Liberation Sans, sans-serif",
@@ -41,10 +51,10 @@ _THEME = {
         "domainColor": "#c3cad3",
         "tickColor": "#c3cad3",
     },
-    "axisQuantitative": {"tickCount": 4},
+    "axisQuantitative": {"tickCount": 4, **_TICKS},
+    "axisTemporal": _TICKS,
     "axisX": {"grid": False},
     "axisY": {"domain": False, "ticks": False, "labelPadding": 6},
-    "axisYQuantitative": {"labelFlush": True},
     "legend": {**_TEXT, "titleFontWeight": "normal", "labelFontSize": 12},
     "title": {
         "anchor": "start",
@@ -70,22 +80,69 @@ class Chart:
 
     @classmethod
     def of(cls, name: str, title: str, caption: str, view: Spec) -> "Chart":
-        return cls(name, title, caption, {"description": title, **view, "config": _THEME})
+        spec = {"description": f"{title}. {caption}".strip(), **view, "config": _THEME}
+        return cls(name, title, caption, layout.with_note(spec, _NOTE_WIDTH))
+
+    def panel(self, name: str) -> "Chart":
+        """The figure with only the panel of that title."""
+        views = {_heading(view): view for view in self.spec.get("concat", [])}
+        if name not in views:
+            raise TraitscopeError(
+                f"{self.name} has no panel {name!r}. Its panels: {', '.join(views) or 'none'}."
+            )
+        spec = layout.arranged(self.spec, [views[name] | {"width": _NOTE_WIDTH // 2}], 1)
+        return replace(self, spec=layout.with_note(spec, _NOTE_WIDTH // 2))
+
+    def rename(self, names: Mapping[str, str]) -> "Chart":
+        """The figure with other names for traits or topics, given by those that it shows."""
+        unmet = set(names)
+
+        def renamed(part: Any, key: str = "") -> Any:
+            if isinstance(part, dict):
+                return {inner: renamed(value, inner) for inner, value in part.items()}
+            if isinstance(part, list):
+                return [renamed(value, key) for value in part]
+            if isinstance(part, str) and key in _NAMING:
+                for name in (part, re.sub(rf"^\d{{{_RANK_DIGITS}}}", "", part)):
+                    if name in names:
+                        unmet.discard(name)
+                        return part.removesuffix(name) + names[name]
+            return part
+
+        spec = renamed(self.spec)
+        if unmet:
+            raise TraitscopeError(f"{self.name} shows nothing called {min(unmet)!r}.")
+        return replace(self, spec=spec)
 
     def to_svg(self) -> str:
-        return vl_convert.vegalite_to_svg(self.spec, allowed_base_urls=[])
+        return layout.to_svg(self.spec)
 
-    def save(self, path: str | Path) -> None:
-        """As SVG, PDF, PNG or Vega-Lite's JSON, by the name's ending. It needs no browser."""
+    def save(self, path: str | Path, width: float | None = None) -> None:
+        """As SVG, PDF, PNG or Vega-Lite's JSON, by the name's ending. It needs no browser.
+
+        With a `width` in inches, it is laid out again for that size, in type of about 8 points.
+        """
+        spec = layout.fitted(self.spec, width * _PIXELS) if width else self.spec
+        svg = layout.to_svg(spec)
+        if width:
+            least = layout.svg_size(svg)[0] / _PIXELS / _MOST_SHRINKING
+            if width < least:
+                raise TraitscopeError(
+                    f"{self.name} needs a width of {math.ceil(least * 10) / 10} inches to be read."
+                )
+            # The converters take a length without a unit as points.
+            svg = layout.scaled(svg, width * _POINTS)
         match Path(path).suffix.lower():
             case ".svg":
-                content = self.to_svg().encode()
+                content = (layout.scaled(svg, width, "in") if width else svg).encode()
             case ".pdf":
-                content = vl_convert.svg_to_pdf(self.to_svg())
+                content = vl_convert.svg_to_pdf(svg)
+            case ".png" if width:
+                content = vl_convert.svg_to_png(svg, ppi=_PRINTED_DOTS)
             case ".png":
-                content = vl_convert.svg_to_png(self.to_svg(), scale=_PNG_SCALE)
+                content = vl_convert.svg_to_png(svg, scale=_PNG_SCALE)
             case ".json":
-                content = json.dumps(self.spec, indent=2).encode()
+                content = json.dumps(spec, indent=2).encode()
             case _:
                 raise TraitscopeError(f"Name the figure .svg, .pdf, .png or .json, not {path}.")
         Path(path).write_bytes(content)
@@ -95,6 +152,10 @@ class Chart:
 
     def __repr__(self) -> str:
         return f"Chart({self.name!r})"
+
+
+def _heading(view: Spec) -> str:
+    return view["title"] if isinstance(view["title"], str) else view["title"]["text"]
 
 
 def data(rows: Iterable[Mapping[str, Any]]) -> Spec:
@@ -113,7 +174,14 @@ def panels(views: Sequence[Spec], height: int, *, margin: int = 0, labels: int =
     columns = min(len(views), _PANELS_IN_A_ROW if len(views) % 3 and len(views) != 5 else 3)
     width = (WIDTH - labels + _GAP) // max(columns, 2) - _GAP - margin
     sized = [{"width": width, "height": height, **view} for view in views]
-    return {"concat": sized, "columns": columns, "spacing": _GAP}
+    return layout.arranged({"spacing": _GAP}, sized, columns)
+
+
+def counted(heading: str, users: Iterable[float], each: str = "") -> Spec:
+    """A panel's title, with the number of users behind each of its points."""
+    sizes = sorted(users)
+    span = " to ".join(dict.fromkeys(f"{size:,.0f}" for size in (sizes[0], sizes[-1])))
+    return {"text": heading, "subtitle": f"n = {span} users {each}".strip()}
 
 
 def ranked(rank: int, text: str) -> str:
@@ -122,7 +190,7 @@ def ranked(rank: int, text: str) -> str:
 
 
 def names(field: str, **axis: Any) -> Spec:
-    """An axis of `ranked` keys, in their order."""
+    """An axis of `ranked` keys, in their order. Panels share those with `labels=True`."""
     return {"field": field, "type": "ordinal", "title": None, "axis": RANKED_LABELS | axis}
 
 

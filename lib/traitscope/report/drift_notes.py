@@ -10,6 +10,20 @@ _TITLES = {
     "dictionary_coverage": "dictionary words per token",
     "embedding": "drift of the posts' meaning",
 }
+DRIFT_UNITS = {
+    "post_length": "Tokens",
+    "text_length": "Tokens",
+    "dictionary_coverage": "Words per token",
+    "embedding": "Drift",
+}
+ABOUT_DRIFT = (
+    "Drift is how far this text is from that which DEN learnt from. A token is a word, a part of a "
+    "long word, or a punctuation mark. “Tokens in a post” is the mean length of a user's posts, "
+    "and “tokens read of a user” is all that DEN read of them. “Dictionary words per token” is how "
+    "much of that is in DEN's word list. “Drift of the posts' meaning” is near 0 if a user writes "
+    "about what the training users did, and nears 1 as their posts all turn to something else. A "
+    "trait's percentile is the share of training users with a lower score."
+)
 
 
 def drift_title(measure: str) -> str:

@@ -9,7 +9,7 @@ from traitscope.report import score_charts, topic_charts
 from traitscope.report.aggregates import MOST_COMMUNITIES, MOST_SCORES, Aggregates, Score
 from traitscope.report.chart import BLUE, INDIGO, Chart
 from traitscope.report.display import label, title
-from traitscope.report.drift_notes import is_out_of_domain
+from traitscope.report.drift_notes import ABOUT_DRIFT, is_out_of_domain
 from traitscope.report.page import Section, Table, Tile, render_page
 from traitscope.slda.diagnostics import TINY_CORPUS
 from traitscope.slda.model import SldaModel
@@ -17,10 +17,26 @@ from traitscope.slda.model import SldaModel
 Manifest = Mapping[str, Any]
 
 _WORDS_IN_A_ROW = 8
+_TERMS = {
+    "PEN": (
+        "stands for Eysenck's three traits: Psychoticism, Extraversion and Neuroticism. A topic "
+        "model, steered by a few seed words for each, gives every English post a share of each "
+        "trait from 0 to 1: how much of its language points to that trait."
+    ),
+    "Topics": (
+        "come from a topic model, steered by a few seed words for each. It gives every English "
+        "post a share of each topic from 0 to 1: how much of its language points to that topic."
+    ),
+    "DEN": (
+        "is a neural network that learnt from users with known traits, and scores a user from "
+        "their posts. For a class, such as a Myers-Briggs letter, the score is its probability. "
+        "It is “out of domain” on text unlike that which it learnt from, and then less accurate."
+    ),
+}
 
 
 def dump_report(manifest: Manifest, slda: SldaModel | None, found: Aggregates) -> str:
-    sections = [_reading(manifest), _users(manifest, found), _traits(slda, found)]
+    sections = [_reading(manifest), _users(manifest, slda, found), _traits(slda, found)]
     if slda:
         sections += [_topics(slda, found), _convergence(manifest, slda)]
     sections.append(_suitability(manifest, slda, found))
@@ -28,13 +44,44 @@ def dump_report(manifest: Manifest, slda: SldaModel | None, found: Aggregates) -
     limits = f"{LIMITS_OF_USE} {ABOUT_PSYCHOTICISM}" if is_pen else LIMITS_OF_USE
     heading = "Personality language" if is_pen or not slda else "Topics"
     tiles = list(_tiles(manifest, slda, found))
-    return render_page(f"{heading} of {found.users:,} users", manifest, limits, tiles, sections)
+    models = [_topic_model(slda)] * bool(slda) + ["DEN"] * ("den" in manifest["models"])
+    return render_page(
+        f"{heading} of {found.users:,} users",
+        manifest,
+        limits,
+        tiles,
+        sections,
+        _subject(manifest, found),
+        {model: _TERMS[model] for model in models},
+    )
+
+
+def _topic_model(slda: SldaModel | None) -> str:
+    return "PEN" if slda and slda.is_pen else "Topics"
+
+
+def _files(manifest: Manifest) -> str:
+    formats = Counter(each["format"] for each in manifest["inputs"])
+    return ", ".join(f"{n:,} {name} file{'s' * (n != 1)}" for name, n in formats.most_common())
+
+
+def _subject(manifest: Manifest, found: Aggregates) -> str:
+    dates = f"dated {' to '.join(dict.fromkeys(found.dates))}" if found.dates else "without dates"
+    sources = [_files(manifest), "the dumps of earlier runs, if any" * ("incremental" in manifest)]
+    origin = " and ".join(filter(None, sources))
+    return f"Posts {dates}{f', from {origin}' if origin else ''}."
 
 
 def _tiles(manifest: Manifest, slda: SldaModel | None, found: Aggregates) -> Iterator[Tile]:
     counts = manifest["counts"]
     yield Tile(f"{counts['kept']:,}", f"posts kept, of {counts['read']:,} records")
-    yield Tile(f"{found.statuses.get('ok', 0):,}", f"users scored, of {found.users:,}")
+    if slda:
+        yield Tile(f"{found.users_with_shares:,}", f"of {found.users:,} users have {_shares(slda)}")
+    if "den" in manifest["models"]:
+        yield Tile(
+            f"{found.statuses.get('ok', 0):,}",
+            f"of {found.users:,} have DEN scores, which need {_words_needed(manifest):,} words",
+        )
     if slda:
         rounds = f"topic fit, after {len(slda.fit['log_likelihoods'])} rounds"
         if slda.fit["converged"]:
@@ -47,10 +94,17 @@ def _tiles(manifest: Manifest, slda: SldaModel | None, found: Aggregates) -> Ite
         yield Tile("In domain", "like DEN's training data", "good")
 
 
+def _shares(slda: SldaModel) -> str:
+    return "PEN shares" if slda.is_pen else "topic shares"
+
+
+def _words_needed(manifest: Manifest) -> int:
+    """A trained model brings its own threshold, which the run's settings do not show."""
+    return manifest["models"]["den"].get("min_words", manifest["settings"]["den"]["min_words"])
+
+
 def _reading(manifest: Manifest) -> Section:
-    counts = manifest["counts"]
-    formats = Counter(each["format"] for each in manifest["inputs"])
-    files = ", ".join(f"{n:,} {name} file{'s' * (n != 1)}" for name, n in formats.most_common())
+    counts, files = manifest["counts"], _files(manifest)
     answer = (
         f"{counts['read']:,} records were read{f' from {files}' if files else ''}. "
         f"{counts['kept']:,} were kept as posts, and {counts['read'] - counts['kept']:,} dropped."
@@ -65,15 +119,22 @@ def _reading(manifest: Manifest) -> Section:
     return Section("Input", "What was read, and what was dropped?", answer, [bars])
 
 
-def _users(manifest: Manifest, found: Aggregates) -> Section:
+def _users(manifest: Manifest, slda: SldaModel | None, found: Aggregates) -> Section:
     statuses = {"scored" if key == "ok" else key: n for key, n in found.statuses.items()}
-    need = (
-        "DEN needs enough English text of a user, and gives the others no score."
-        if "den" in manifest["models"]
-        else "The topic model needs one English post of a user."
-    )
-    answer = f"{statuses.get('scored', 0):,} of {found.users:,}. {need}"
-    bars = score_charts.count_bars("users", "Users by status", statuses, {"scored": BLUE})
+    answers, heading = [], "Users by status"
+    if slda:
+        answers.append(
+            f"{found.users_with_shares:,} of {found.users:,} users have {_shares(slda)}, which "
+            "need one English post."
+        )
+    if "den" in manifest["models"]:
+        heading = "Users by DEN's status"
+        answers.append(
+            f"{statuses.get('scored', 0):,} of {found.users:,} users have DEN scores, which need "
+            f"{_words_needed(manifest):,} English words (den.min_words)."
+        )
+    answer = " ".join(answers)
+    bars = score_charts.count_bars("users", heading, statuses, {"scored": BLUE})
     return Section("Users", "How many users could be scored?", answer, [bars] if statuses else [])
 
 
@@ -91,10 +152,15 @@ def _traits(slda: SldaModel | None, found: Aggregates) -> Section:
         answer += f" Means are measured on a random {found.sampled:.1%} of the users."
     parts: list[str | Chart | None] = []
     if slda and found.shares:
-        model = "PEN" if slda.is_pen else "Topics"
+        model = _topic_model(slda)
+        means = "; ".join(
+            "{} {mean:.3f} ({low:.3f} to {high:.3f})".format(title(s.column), **s.overall._asdict())
+            for s in found.shares
+        )
         parts.append(
-            f"{model}: the bars show users' shares, which are shrunk for those with few posts. The "
-            "means start from each user's plain mean, over the posts of that period or community."
+            f"{model}: the histograms show users' shares, which are shrunk towards the average for "
+            "those with few posts. Periods and communities start from each user's unshrunk mean. "
+            f"Over all users that gives, with 95% intervals: {means}."
         )
         colours = list(topic_charts.topic_colours(slda).values())
         parts += _score_figures(found.shares, model, colours, found)
@@ -115,7 +181,7 @@ def _score_figures(
         score_charts.over_time(scores, model, found.period, colours)
         or f"{model} is not shown over time, for lack of two periods that may be shown.",
         score_charts.by_community(scores, model, colours)
-        or f"{model} is not shown by community, for lack of one that may be shown.",
+        or f"{model} is not shown by community, for lack of two that may be shown.",
     ]
 
 
@@ -176,7 +242,7 @@ def _suitability(manifest: Manifest, slda: SldaModel | None, found: Aggregates) 
     parts: list[str | Chart | Table | None] = []
     if "den" in manifest["models"]:
         answers.append(_verdict_on_den(manifest))
-        parts.append(score_charts.drift(drift))
+        parts += [ABOUT_DRIFT if _was_compared(manifest) else None, score_charts.drift(drift)]
         if english := drift.get("english_share"):
             parts.append(
                 "{dump:.1%} of the posts are English, against {training:.1%} in DEN's training "

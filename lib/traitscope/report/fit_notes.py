@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from traitscope.report.display import listing
+from traitscope.report.display import listing, title
 from traitscope.slda.diagnostics import TINY_CORPUS
 
 _ADVICE = {
@@ -22,6 +22,13 @@ def fit_notes(fit: dict[str, Any], *, has_own_seeds: bool) -> Iterator[str]:
     elif not fit["converged"]:
         rounds = len(fit["log_likelihoods"])
         yield f"The topic fit stopped at slda.max_rounds ({rounds}), before it had converged."
+    for name, topic in fit["topics"].items():
+        # Only a seeded topic has `missing_seeds`.
+        if "missing_seeds" in topic and topic["top_words"] and not topic["seed_words"]:
+            yield (
+                f"No seed is among the top words of {title(name)}, so here it may follow a subject "
+                "of this corpus and not what its name says. Read its words before using its shares."
+            )
     if fit["chain_agreement"] is not None:
         yield f"The chains agree on the topics of {fit['chain_agreement']:.0%} of the tokens."
     if has_own_seeds:

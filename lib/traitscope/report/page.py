@@ -55,7 +55,10 @@ def render_page(
     limits: str,
     tiles: Sequence[Tile],
     sections: Sequence[Section],
+    subject: str = "",
+    terms: Mapping[str, str] | None = None,
 ) -> str:
+    """`subject` says what was analysed, and `terms` are each followed by their definition."""
     environment = Environment(
         loader=PackageLoader("traitscope.report"),
         autoescape=True,
@@ -70,6 +73,8 @@ def render_page(
     scripts = [chart_library(), own_script]
     return environment.get_template(REPORT).render(
         heading=heading,
+        subject=subject,
+        terms=terms or {},
         run=manifest,
         notes=[masked(note[:_LONGEST_NOTE]) for note in manifest["notes"][:_MOST_NOTES]],
         limits=limits,

@@ -15,6 +15,7 @@ from traitscope.report.chart import (
     WIDTH,
     Chart,
     Spec,
+    counted,
     data,
     dot,
     layer,
@@ -25,10 +26,11 @@ from traitscope.report.chart import (
     tooltip,
 )
 from traitscope.report.display import community_label, title
-from traitscope.report.drift_notes import drift_title, short_number
+from traitscope.report.drift_notes import DRIFT_UNITS, drift_title, short_number
 
 _MEAN_TOOLTIP = {"mean": ".3f", "low": ".3f", "high": ".3f", "users": ","}
 _FEW_PERIODS = 8
+_DEN = "DEN"
 _LONGEST: dict[Period, int] = {"day": 1, "week": 7, "month": 31, "year": 366}
 _DATE_FORMATS: dict[Period, str] = {
     "day": "%-d %b",
@@ -75,12 +77,16 @@ def count_bars(
 
 
 def distributions(scores: Sequence[Score], model: str, colours: Sequence[str] = PALETTE) -> Chart:
-    views = [_histogram(score, colour) for score, colour in zip(scores, colours, strict=False)]
+    pairs = zip(scores, colours, strict=False)
+    views = [_histogram(score, colour, is_share=model != _DEN) for score, colour in pairs]
     caption = (
-        "A bar's area is its share of the users; the line is their mean (95% interval). "
-        f"Bars are widened until each holds {SMALLEST_GROUP} users."
+        "Bars are users' scores, and the line is their mean (95% interval). "
+        if model == _DEN
+        else "Bars are users' shares, which are shrunk towards the average for those with few "
+        "posts. The line is the mean of those shrunk shares. "
     )
-    view = panels(views, 120)
+    caption += f"Bars are widened until each holds {SMALLEST_GROUP} users, so area counts users."
+    view = panels(views, 120, margin=44)
     return Chart.of(f"{model.lower()}_distributions", f"{model}: all users", caption, view)
 
 
@@ -93,26 +99,31 @@ def over_time(
     ]
     if not shown:
         return None
-    view = panels([_timeline(score, period, colour) for score, colour in shown], 140, margin=36)
-    caption = f"The mean of the users active in each {period} (UTC), with its 95% interval."
+    views = [_timeline(score, period, colour, _mean_title(model)) for score, colour in shown]
+    caption = f"{_which_mean(model, f'{period} (UTC)')} The band is its 95% interval."
+    if model == _DEN:
+        caption += " It does not show users changing, and --window does not alter it."
+    view = panels(views, 140, margin=54)
     return Chart.of(f"{model.lower()}_over_time", f"{model}: by {period}", caption, view)
 
 
 def by_community(
     scores: Sequence[Score], model: str, colours: Sequence[str] = PALETTE
 ) -> Chart | None:
-    """None if no community is large enough."""
-    shown = [(s, colour) for s, colour in zip(scores, colours, strict=False) if s.by_community]
+    """None unless a score has two communities to compare."""
+    shown = [
+        (s, colour) for s, colour in zip(scores, colours, strict=False) if len(s.by_community) > 1
+    ]
     if not shown:
         return None
     sizes = {name: mean.users for score, _ in shown for name, mean in score.by_community.items()}
     order = sorted(sizes, key=lambda name: -sizes[name])
     keys = {name: ranked(rank, community_label(name)) for rank, name in enumerate(order)}
-    views = [_communities(score, keys, colour) for score, colour in shown]
+    views = [_communities(score, keys, colour, _mean_title(model)) for score, colour in shown]
     view = panels(views, 21 * len(keys), labels=100)
-    for place, panel in enumerate(view["concat"]):
-        panel["layer"][0]["encoding"]["y"]["axis"]["labels"] = place % view["columns"] == 0
-    caption = "The mean of each community's users, with its 95% interval; the largest come first."
+    caption = (
+        f"{_which_mean(model, 'community')} A line is its 95% interval. The largest come first."
+    )
     return Chart.of(f"{model.lower()}_by_community", f"{model}: by community", caption, view)
 
 
@@ -128,31 +139,43 @@ def drift(found: Mapping[str, Mapping[str, Any]]) -> Chart | None:
     return Chart.of("drift", "This dump beside DEN's training data", caption, panels(views, 34))
 
 
-def _histogram(score: Score, colour: str) -> Spec:
-    overall, total = score.overall, sum(each.users for each in score.bins)
+def _mean_title(model: str) -> str:
+    return "Mean overall score" if model == _DEN else "Mean share, unshrunk"
+
+
+def _which_mean(model: str, group: str) -> str:
+    if model == _DEN:
+        return f"A dot is the mean overall score of the users who wrote in that {group}."
+    return f"A dot is the mean over users of their posts' unshrunk mean share in that {group}."
+
+
+def _histogram(score: Score, colour: str, *, is_share: bool) -> Spec:
+    step = min(end - start for start, end, _ in score.bins)
     rows = [
-        {"from": start, "to": end, "users": users, "density": users / total / (end - start)}
+        {"from": start, "to": end, "users": users, "height": users * step / (end - start)}
         for start, end, users in score.bins
     ]
+    quantity = "User's share, shrunk" if is_share else "User's score"
     ends = {"domain": [score.bins[0].start, score.bins[-1].end], "nice": False, "zero": False}
     bars = layer(
         "rect",
         {"color": colour, "opacity": 0.75, "stroke": "white", "strokeWidth": 0.6},
-        x=number("from", score.column, scale=ends),
+        x=number("from", quantity, scale=ends),
         x2={"field": "to"},
-        y=number("density", axis=None),
+        y=number("height", f"Users per {step:.3g}"),
         y2={"datum": 0},
         tooltip=tooltip(**{"from": ".3~f", "to": ".3~f", "users": ","}),
     )
-    mean = layer("rule", {"color": INK, "strokeWidth": 1.5}, x=number("mean", score.column))
-    subtitle = f"{overall.mean:.3f} ({overall.low:.3f} to {overall.high:.3f}), n = {total:,}"
-    return {
-        "title": {"text": title(score.column), "subtitle": subtitle},
-        "layer": [{"data": data(rows), **bars}, {"data": data([{"mean": overall.mean}]), **mean}],
-    }
+    mean = layer("rule", {"color": INK, "strokeWidth": 1.5}, x=number("mean", quantity))
+    # Shrunk shares vary too little for an interval of their mean to be honest.
+    interval = "" if is_share else f" ({score.overall.low:.3f} to {score.overall.high:.3f})"
+    heading = counted(title(score.column), [sum(each.users for each in score.bins)])
+    heading["subtitle"] = [heading["subtitle"], f"Mean {score.table_mean:.3f}{interval}"]
+    line = {"data": data([{"mean": score.table_mean}]), **mean}
+    return {"title": heading, "layer": [{"data": data(rows), **bars}, line]}
 
 
-def _timeline(score: Score, period: Period, colour: str) -> Spec:
+def _timeline(score: Score, period: Period, colour: str, quantity: str) -> Spec:
     rows, stretch, before = [], 0, date.min
     for start, mean in score.by_period.items():
         # A line across a gap would show a value that was not measured.
@@ -160,9 +183,8 @@ def _timeline(score: Score, period: Period, colour: str) -> Spec:
         before = date.fromisoformat(start)
         rows.append({"from": start, "date": start, "stretch": stretch, **mean._asdict()})
     stretches = {"detail": {"field": "stretch", "type": "ordinal"}}
-    interval = {"y": number("low", scale={"zero": False}), "y2": {"field": "high"}}
-    axis = {"format": _DATE_FORMATS[period], "labelOverlap": True, "labelSeparation": 8}
-    axis["tickCount"] = 4
+    interval = {"y": number("low", quantity, scale={"zero": False}), "y2": {"field": "high"}}
+    axis: Spec = {"format": _DATE_FORMATS[period], "tickCount": 4}
     if len(rows) <= _FEW_PERIODS:
         axis["values"] = [_utc(date.fromisoformat(start)) for start in score.by_period]
     years = dict.fromkeys(rows[end]["from"][:4] for end in (0, -1))
@@ -172,18 +194,21 @@ def _timeline(score: Score, period: Period, colour: str) -> Spec:
         "scale": {"type": "utc", "padding": 8},
         "axis": axis,
     }
-    x["title"] = " to ".join(years) if period in ("day", "week") else None
+    x["title"] = "Week beginning" if period == "week" else period.capitalize()
+    if period in ("day", "week"):
+        x["title"] += f", {' to '.join(years)}"
+    y = number("mean", quantity)
     size = 36 if len(rows) < 30 else 12
     hint = tooltip(**{"from": "", **_MEAN_TOOLTIP})
     return {
-        "title": title(score.column),
+        "title": counted(title(score.column), (row["users"] for row in rows), f"a {period}"),
         "data": data(rows),
         "encoding": {"x": x},
         "layer": [
             layer("area", {"color": colour, "opacity": 0.14}, **interval, **stretches),
             layer("rule", {"color": colour, "opacity": 0.3}, **interval),
-            layer("line", {"color": colour, "strokeWidth": 1.8}, y=number("mean"), **stretches),
-            layer("point", dot(colour, size), y=number("mean"), tooltip=hint),
+            layer("line", {"color": colour, "strokeWidth": 1.8}, y=y, **stretches),
+            layer("point", dot(colour, size), y=y, tooltip=hint),
         ],
     }
 
@@ -192,20 +217,22 @@ def _utc(day: date) -> Spec:
     return {"year": day.year, "month": day.month, "date": day.day, "utc": True}
 
 
-def _communities(score: Score, keys: Mapping[str, str], colour: str) -> Spec:
+def _communities(score: Score, keys: Mapping[str, str], colour: str, quantity: str) -> Spec:
     rows = [
         {"key": keys[name], "community": community_label(name), **mean._asdict()}
         for name, mean in score.by_community.items()
     ]
-    y = names("key", grid=True, labelLimit=220) | {"scale": {"domain": list(keys.values())}}
-    x = number("low", scale={"zero": False, "padding": 6})
+    y = names("key", grid=True, labels=True, labelLimit=220)
+    y["scale"] = {"domain": list(keys.values())}
+    x = number("low", quantity, scale={"zero": False, "padding": 6})
     hint = tooltip(community="", **_MEAN_TOOLTIP)
+    sizes = (mean.users for mean in score.by_community.values())
     return {
-        "title": title(score.column),
+        "title": counted(title(score.column), sizes, "each"),
         "data": data(rows),
         "layer": [
             layer("rule", {"color": colour, "strokeWidth": 2}, y=y, x=x, x2={"field": "high"}),
-            layer("point", dot(colour), y=y, x=number("mean"), tooltip=hint),
+            layer("point", dot(colour), y=y, x=number("mean", quantity), tooltip=hint),
         ],
     }
 
@@ -213,18 +240,19 @@ def _communities(score: Score, keys: Mapping[str, str], colour: str) -> Spec:
 def _drift_panel(name: str, found: Mapping[str, Any]) -> Spec:
     low, high = found["range"]
     row = {key: found[key] for key in ("dump", "training", "outside")} | {"low": low, "high": high}
-    x = number("low", scale={"zero": False, "padding": 10, "nice": False})
+    unit = DRIFT_UNITS.get(name, "Percentile")
+    x = number("low", unit, scale={"zero": False, "padding": 10, "nice": False})
     point = dot(VERMILION, 170) | {"shape": "diamond"} if found["has_drifted"] else dot(BLUE, 110)
     hint = tooltip(dump=",.3~f", training=",.3~f", outside=".0%")
     trait = name.removesuffix("_percentile")
-    heading = drift_title(name).capitalize() if trait == name else f"{title(trait)}, percentile"
+    heading = drift_title(name).capitalize() if trait == name else title(trait)
     values = f"{short_number(found['dump'])} here, {short_number(found['training'])} in training"
     return {
         "title": {"text": heading, "subtitle": values, "offset": 2},
         "data": data([row]),
         "layer": [
             layer("rule", {"color": "#dbe1e8", "strokeWidth": 14}, x=x, x2={"field": "high"}),
-            layer("tick", {"color": INK, "size": 14, "thickness": 1.5}, x=number("training")),
-            layer("point", point, x=number("dump"), tooltip=hint),
+            layer("tick", {"color": INK, "size": 14, "thickness": 1.5}, x=number("training", unit)),
+            layer("point", point, x=number("dump", unit), tooltip=hint),
         ],
     }

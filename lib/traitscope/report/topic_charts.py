@@ -34,7 +34,8 @@ from traitscope.slda.model import SldaModel
 from traitscope.slda.seeds import NEUTRAL
 
 _WORDS_IN_A_PANEL, _SEEDS_IN_ALL, _WORDS_ON_THE_MAP, _FEWEST_ON_THE_MAP = 12, 42, 140, 10
-_MAP_SIZE = WIDTH, 480
+# Narrow enough to be read at a paper's width, since its words cannot be moved afterwards.
+_MAP_SIZE = 700, 480
 # In pixels: a cell of the grid that words are set on, a letter, and a word's mark with its gaps.
 _CELL, _LETTER_WIDTH, _MARK_WIDTH = np.array([5, 15]), 6.2, 20
 # The share of the map, on each side, that is left for words to be nudged into.
@@ -59,7 +60,7 @@ def topic_words(model: SldaModel) -> Chart | None:
         return None
     caption = (
         "The words that are both common in a topic and particular to it, as they are most often "
-        "spelt. A seed has a dark bar and a ★; the model found the others."
+        "spelt. A seed has a dark bar and a star; the model found the others."
     )
     view = panels(views, 19 * _WORDS_IN_A_PANEL, margin=82)
     return Chart.of("topic_words", "Top words", caption, view)
@@ -94,7 +95,9 @@ def seed_heat_map(model: SldaModel) -> Chart | None:
         {"stroke": "white", "strokeWidth": 1},
         x=names("column", labelAngle=-50, domain=False, ticks=False, labelPadding=5),
         y=names("row", labelFontSize=12),
-        color=number("probability", scale={"range": BLUES, "type": "sqrt"}, legend=legend),
+        color=number(
+            "probability", "Probability", scale={"range": BLUES, "type": "sqrt"}, legend=legend
+        ),
         tooltip=tooltip(seed="", topic="", probability=".3%", uses=","),
     )
     header = RANKED_LABELS | {"labelFontSize": 12}
@@ -115,9 +118,14 @@ def seed_heat_map(model: SldaModel) -> Chart | None:
 def word_map(model: SldaModel) -> Chart | None:
     colours = topic_colours(model)
     ranks = [top_terms(model, k, _WORDS_ON_THE_MAP // len(colours)) for k in range(len(colours))]
-    # Each topic's best words first, since those are nudged least.
-    taken = itertools.chain(*itertools.zip_longest(*ranks))
-    terms = [term for term in dict.fromkeys(taken) if term is not None]
+    # Each topic's best words first, since those are nudged least. Most uses of a small topic's top
+    # word can be a large topic's, so it is coloured by its rank and not by its uses.
+    homes: dict[int, int] = {}
+    for equals in itertools.zip_longest(*ranks):
+        for topic, term in enumerate(equals):
+            if term is not None:
+                homes.setdefault(term, topic)
+    terms = list(homes)
     if len(terms) < _FEWEST_ON_THE_MAP:
         return None
     mixtures = model.phi[terms] * (model.counts.sum(axis=0) + 1)
@@ -129,12 +137,14 @@ def word_map(model: SldaModel) -> Chart | None:
     rows = [
         {"x": x, "y": y, "word": word, "key": ranked(topic, topics[topic])}
         | {"topic": topics[topic], "share": float(mixture[topic])}
-        for word, (x, y), mixture in zip(words, _apart(words, places), mixtures, strict=True)
-        for topic in [int(mixture[: len(topics)].argmax())]
+        for word, (x, y), mixture, topic in zip(
+            words, _apart(words, places), mixtures, homes.values(), strict=True
+        )
     ]
     caption = (
-        "t-SNE of the top words, by how their uses divide among the topics. Words are nudged "
-        "apart to be read, and distances between clusters mean little."
+        "A word has the colour of the topic among whose top words it ranks highest. Its place is "
+        "by t-SNE of how its uses divide among the topics. Words are nudged apart to be read, and "
+        "distances between clusters mean little."
     )
     return Chart.of("word_map", "A map of the words", caption, _scatter(rows, colours))
 
@@ -225,5 +235,5 @@ def _scatter(rows: list[dict[str, Any]], colours: dict[str, str]) -> Spec:
     texts = layer("text", {"dx": 7, "align": "left"}, text={"field": "word"})
     encoding = {"x": x, "y": y, "tooltip": tooltip(word="", topic="", share=".0%")}
     width, height = (size + 10 for size in _MAP_SIZE)
-    view = {"data": data(rows), "width": width, "height": height}
+    view = {"data": data(rows), "width": width, "height": height, "usermeta": {"is_rigid": True}}
     return view | {"encoding": encoding, "layer": [marks, texts]}

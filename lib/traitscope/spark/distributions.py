@@ -65,6 +65,8 @@ def aggregate_scores(
         groups = _by_group(posts, users, shares, traits, calendar, sampled)
     scores = list(_scores([*shares, *traits], cells, groups, traits))
     scored_posts = sum(day.scored for day in days) if shares else 0
+    dated = np.array([day.day for day in days if day.day is not None], "datetime64[D]")
+    with_shares = (cell.size for cell in cells if cell.number == 0 and cell.centre is not None)
     return Aggregates(
         statuses=statuses,
         labels=_totals(days, "label") if label else {},
@@ -77,6 +79,8 @@ def aggregate_scores(
         traits=[score for score in scores if score.column in traits],
         period=calendar.period,
         sampled=sampled,
+        users_with_shares=sum(with_shares) if shares else 0,
+        dates=(str(dated.min()), str(dated.max())) if dated.size else None,
     )
 
 
@@ -197,8 +201,9 @@ def _scores(
         for group in groups:
             if (sums := group.sums[number]).users >= SMALLEST_GROUP:
                 means[group.grouping][group.name] = Mean.of(*sums)
+        in_table = Mean.of(users, sum(c.total for c in own), sum(c.squares for c in own))
         if is_trait := column in traits:
-            overall = Mean.of(users, sum(c.total for c in own), sum(c.squares for c in own))
+            overall = in_table
         elif means[_ALL]:
             overall = means[_ALL][""]
         else:
@@ -210,4 +215,5 @@ def _scores(
             safe_bins(centres, sizes, max(cell.width for cell in own)),
             safe_groups(means[_PERIOD], overall.users, are_whole=is_trait),
             safe_groups(means[_COMMUNITY], overall.users, are_whole=is_trait),
+            in_table.mean,
         )

@@ -7,10 +7,13 @@
   for (const { name, spec } of JSON.parse(document.getElementById("figures").textContent)) {
     const figure = document.getElementById(`figure-${name}`);
     try {
-      const { view } = await vegaEmbed(figure.querySelector(".chart"), spec, options);
+      // The page has its own caption; a saved figure carries it as its title.
+      await vegaEmbed(figure.querySelector(".chart"), { ...spec, title: undefined }, options);
       for (const button of figure.querySelectorAll("button")) {
         button.addEventListener("click", async () => {
+          const { view, finalize } = await vegaEmbed(document.createElement("div"), spec, options);
           const href = await view.toImageURL(button.value, button.value === "png" ? PNG_SCALE : 1);
+          finalize();
           const download = `${name}.${button.value}`;
           Object.assign(document.createElement("a"), { href, download }).click();
         });
