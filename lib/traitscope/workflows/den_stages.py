@@ -89,7 +89,11 @@ def record_drift(space: Workspace, model: Den, posts: DataFrame, scored: DataFra
 def prepare_den(space: Workspace, reference: str | None) -> Den:
     """The model that a reference names, or the starter model. It can fail before Spark starts."""
     den = den_for_scoring(space, space.use_model("den", reference or str(STARTER_MODEL)))
-    space.models["den"]["traits"] = den.description.trait_names
+    description = den.description
+    space.models["den"] |= {
+        "traits": description.trait_names,
+        "min_words": description.den.min_words,
+    }
     return den
 
 
