@@ -52,7 +52,7 @@ def test_results_give_the_same_table_to_pandas_and_spark(scored, plain):
     assert_frame_equal(by("user_id", on_spark), by("user_id", scored.users))
     assert len(scored.posts) == scored.manifest["counts"]["kept"]
     assert "<html" not in scored.report._repr_html_() and "<html" in scored.report.html
-    with pytest.raises(api.TraitscopeError, match=r"no table labels. It holds: .*posts, users"):
+    with pytest.raises(api.TraitscopeError, match=r"no table labels; it has: .*posts, users"):
         scored.to_pandas("labels")
     with pytest.raises(api.TraitscopeError, match="holds no results"):
         api.Results(DEMO.parent)

@@ -122,7 +122,8 @@ def test_probabilities_for_other_populations_are_not_compared(made_up, ask, comp
     usual, shifted = run("usual"), run("shifted", "den.population.mbti_e=0.5")
     assert "mbti_e" not in compared(usual, shifted).index
     assert "den.population" in ask("compare", usual, shifted)
-    assert "differ in den.min_words" in ask("compare", usual, run("short", "den.min_words=50"))
+    models["den"]["min_words"] = 50
+    assert "differ in den.min_words" in ask("compare", usual, run("short"))
 
 
 def test_a_folder_without_a_model_compares_within_itself(made_up, compared, tmp_path):

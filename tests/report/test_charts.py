@@ -129,7 +129,6 @@ def test_the_page_counts_the_users_of_each_model_and_names_no_file(model):
         "counts": {"read": 9, "kept": 9, "dropped": {}},
         "inputs": [{"path": "/home/ann/dump.zst", "format": "reddit"}] * 2,
         "models": {"den": {"version": "1", "min_words": 50}},
-        "settings": {"den": {"min_words": 100}},
         "finished_at": "2025-01-04T15:52:03+00:00",
         "mlflow": {"run_id": None},
         "version": "1",

@@ -20,7 +20,7 @@ from traitscope.schema import USER_KEY
 _UNEVEN_TEXT = 1.25
 
 _READING: dict[str, Callable[[StoredResults], object]] = {
-    "den.min_words": lambda results: results.manifest["settings"]["den"]["min_words"],
+    "den.min_words": lambda results: results.model("den").get("min_words"),
     "the encoder's precision": lambda results: results.model("den").get("precision"),
 }
 

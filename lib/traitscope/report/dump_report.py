@@ -100,7 +100,7 @@ def _shares(slda: SldaModel) -> str:
 
 def _words_needed(manifest: Manifest) -> int:
     """A trained model brings its own threshold, which the run's settings do not show."""
-    return manifest["models"]["den"].get("min_words", manifest["settings"]["den"]["min_words"])
+    return manifest["models"]["den"]["min_words"]
 
 
 def _reading(manifest: Manifest) -> Section:
