@@ -2,7 +2,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from traitscope.spark import tasks
-from traitscope.spark.tables import files_of, read_table
+from traitscope.spark.tables import files_of, read_table, write_table
 from traitscope.storage import Location
 
 
@@ -35,3 +35,11 @@ def test_only_rows_straight_from_files_stand_for_those_files(spark, tmp_path):
 
     written = files_of(rows.where("id > 1"), Location.of(tmp_path / "filtered"))
     assert pq.read_table([each.address for each in written])["id"].to_pylist() == [2, 3]
+
+
+def test_times_are_stored_in_utc_and_the_sessions_own_way_is_kept(spark, tmp_path):
+    spark.conf.set("spark.sql.parquet.outputTimestampType", "INT96")
+    rows = spark.sql("SELECT timestamp_seconds(0) AS created_at")
+    (file,) = write_table(rows, Location.of(tmp_path / "times"))
+    assert pq.read_schema(file.address).field(0).type == pa.timestamp("us", "UTC")
+    assert spark.conf.get("spark.sql.parquet.outputTimestampType") == "INT96"

@@ -5,6 +5,7 @@ of Hadoop's connectors, which Spark does not ship.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from weakref import WeakKeyDictionary
 
@@ -22,6 +23,7 @@ from traitscope.storage import Location
 Batches = Iterator[pa.RecordBatch]
 
 FILE = "_file"
+_TIME_FORMAT = "spark.sql.parquet.outputTimestampType"
 _ROWS_AT_ONCE = 10_000
 _FILES_IN_A_TASK = 8
 _files_read: WeakKeyDictionary[DataFrame, list[Location]] = WeakKeyDictionary()
@@ -75,7 +77,8 @@ def _read_table(
 def write_table(rows: DataFrame, folder: Location) -> list[Location]:
     """Write a new folder, and return its files."""
     if not folder.is_on_object_store:
-        rows.write.parquet(folder.spark_path)
+        with _times_in_utc(rows.sparkSession):
+            rows.write.parquet(folder.spark_path)
         return parquet_files(folder)
 
     def write(batches: Batches) -> Batches:
@@ -91,6 +94,17 @@ def write_table(rows: DataFrame, folder: Location) -> list[Location]:
 
     rows.mapInArrow(write, "nothing int").collect()
     return parquet_files(folder)
+
+
+@contextmanager
+def _times_in_utc(spark: SparkSession) -> Iterator[None]:
+    """By default Spark writes times without a zone, unlike the files that Arrow writes."""
+    usual = spark.conf.get(_TIME_FORMAT)
+    spark.conf.set(_TIME_FORMAT, "TIMESTAMP_MICROS")
+    try:
+        yield
+    finally:
+        spark.conf.set(_TIME_FORMAT, str(usual))
 
 
 def write_once(checkpoint: Location, rows: Callable[[], DataFrame]) -> list[Location]:
