@@ -34,7 +34,7 @@ from traitscope.text.dictionary import Dictionary
 
 _DICTIONARY = "dictionary.json"
 # Users x views in one pass through the network; its activations grow with both.
-_VIEWS_AT_ONCE = {"cpu": 96, "cuda": 512}
+_VIEWS_AT_ONCE = {"cpu": 48, "cuda": 512}
 
 
 @dataclass
