@@ -36,7 +36,7 @@ def small() -> None:
     job("evaluate, made-up users", "evaluate", HELD_OUT)
     job("score, the demo", "score", DEMO, "--keep-text", out="demo")
     question("explain, the demo", "explain", "demo", "demo_user_05")
-    question("compare, the demo", "compare", "demo", "--a", "period=2024-Q1")
+    question("compare, the demo", "compare", "demo", "--a=period=2024-Q1", "--b=period=2024-Q2")
     question("export, the demo", "export", "demo", "demo.csv")
 
 
@@ -45,7 +45,13 @@ def large() -> None:
     job("ingest, 1.6 million tweets", "ingest", tweets)
     job("fit-topics, 1.6 million tweets", "fit-topics", tweets, out="topics")
     job("score with those topics", "score", tweets, "--only=pen", "--topics=topics", out="tweets")
-    question("compare, 1.6 million tweets", "compare", "tweets", "--a", "period=2009-05")
+    question(
+        "compare, 1.6 million tweets",
+        "compare",
+        "tweets",
+        "--a=period=2009-04",
+        "--b=period=2009-05",
+    )
     question("export, their users", "export", "tweets", "tweets.csv")
     job("score, 60,227 tweets", "score", DATA / SENTIMENT140)
     job("study, 60,227 tweets", "study", DATA / SENTIMENT140)
