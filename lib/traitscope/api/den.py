@@ -9,18 +9,17 @@ import pandas as pd
 from pyspark import keyword_only
 from pyspark.ml import Estimator
 from pyspark.ml.param import TypeConverters
-from pyspark.ml.param.shared import HasMaxIter, HasSeed, HasStepSize
+from pyspark.ml.param.shared import HasStepSize
 from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import BooleanType, NumericType
 
 from traitscope.api.arguments import Overrides, PathLike
-from traitscope.api.params import PostParams, param
+from traitscope.api.params import FitParams, param
 from traitscope.api.posts import (
     PLATFORM,
     as_posts,
-    column,
     keyed_like,
     post_keys,
     require_column,
@@ -34,6 +33,7 @@ from traitscope.den.description import DenDescription
 from traitscope.den.domain import MEASURES
 from traitscope.den.starter import STARTER_MODEL
 from traitscope.errors import TraitscopeError
+from traitscope.spark.columns import column
 from traitscope.spark.labels import labels_by_user
 from traitscope.spark.samples import user_samples
 from traitscope.spark.users import user_sums, users_table
@@ -51,9 +51,7 @@ _LABEL_PREFIXES = ("mbti_", "big5_")
 
 class DEN(
     Estimator["DENModel"],
-    PostParams,
-    HasMaxIter,
-    HasSeed,
+    FitParams,
     HasStepSize,
     DefaultParamsReadable["DEN"],
     DefaultParamsWritable,
@@ -97,12 +95,6 @@ class DEN(
 
     def setLabelCols(self, value: Sequence[str]) -> Self:
         return self._set(labelCols=value)
-
-    def setMaxIter(self, value: int) -> Self:
-        return self._set(maxIter=value)
-
-    def setSeed(self, value: int) -> Self:
-        return self._set(seed=value)
 
     def setStepSize(self, value: float) -> Self:
         return self._set(stepSize=value)

@@ -4,6 +4,7 @@ import json
 from typing import Any, ClassVar, Self
 
 from pyspark.ml.param import Param, Params, TypeConverters
+from pyspark.ml.param.shared import HasMaxIter, HasSeed
 
 from traitscope.api.arguments import settings_of
 from traitscope.config import Settings, declared_settings
@@ -62,3 +63,13 @@ class PostParams(Params):
         own = {key: self.getOrDefault(n) for n, key in self._SETTING_OF.items() if self.isSet(n)}
         config, settings = self.getOrDefault(self.config), self.getOrDefault(self.settings)
         return settings_of(config, settings, own, more)
+
+
+class FitParams(PostParams, HasMaxIter, HasSeed):
+    """What both estimators take besides."""
+
+    def setMaxIter(self, value: int) -> Self:
+        return self._set(maxIter=value)
+
+    def setSeed(self, value: int) -> Self:
+        return self._set(seed=value)

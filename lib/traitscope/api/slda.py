@@ -12,13 +12,13 @@ from pyspark import keyword_only
 from pyspark.ml import Estimator
 from pyspark.ml.linalg import DenseMatrix
 from pyspark.ml.param import TypeConverters
-from pyspark.ml.param.shared import HasMaxIter, HasSeed, HasTol
+from pyspark.ml.param.shared import HasTol
 from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from traitscope.api.arguments import Overrides, PathLike
-from traitscope.api.params import PostParams, param, to_json_value
+from traitscope.api.params import FitParams, param, to_json_value
 from traitscope.api.posts import as_posts, keyed_like, require_spark, texts_of, worded
 from traitscope.api.saved import SavedModel
 from traitscope.api.scratch import new_folder
@@ -45,9 +45,7 @@ _WORD_LISTS = ["top_words", "seed_words", "missing_seeds", "common_seeds", "sugg
 
 class SLDA(
     Estimator["SLDAModel"],
-    PostParams,
-    HasMaxIter,
-    HasSeed,
+    FitParams,
     HasTol,
     DefaultParamsReadable["SLDA"],
     DefaultParamsWritable,
@@ -106,12 +104,6 @@ class SLDA(
 
     def setK(self, value: int) -> Self:
         return self._set(k=value)
-
-    def setMaxIter(self, value: int) -> Self:
-        return self._set(maxIter=value)
-
-    def setSeed(self, value: int) -> Self:
-        return self._set(seed=value)
 
     def setTol(self, value: float) -> Self:
         return self._set(tol=value)

@@ -22,6 +22,7 @@ from traitscope.report.aggregates import (
 )
 from traitscope.schema import USER_KEY
 from traitscope.spark.columns import quoted
+from traitscope.spark.periods import UTC_DAY
 
 # More would narrow intervals that are already too narrow to see, at the cost of a large shuffle.
 _MOST_GROUPED_USERS = 100_000
@@ -30,7 +31,6 @@ _DAYS_IN: dict[Period, float] = {"day": 1, "week": 7, "month": 30.44, "year": 36
 _POSTS_IN_A_PERIOD, _FEWEST_PERIODS = 100, 8
 # Shown on each side of the days on which all but a few posts were written.
 _SPARE_PERIODS = 10
-_SECONDS_IN_A_DAY = 86_400
 _ALL, _PERIOD, _COMMUNITY = range(3)
 
 
@@ -98,7 +98,6 @@ def _totals(rows: list[Row], key: str) -> dict[str, int]:
 
 # Expressions are SQL here because each call of a Column's method is a round trip to the JVM, and
 # on a small dump those would be most of the report's time.
-_DAY = f"int(floor(unix_seconds(created_at) / {_SECONDS_IN_A_DAY}))"
 
 
 def _array(template: str, columns: Sequence[str]) -> str:
@@ -106,7 +105,7 @@ def _array(template: str, columns: Sequence[str]) -> str:
 
 
 def _by_day(posts: DataFrame, shares: Sequence[str], label: str | None) -> list[Row]:
-    keys = F.expr(f"{_DAY} AS day"), F.expr(f"{quoted(label) if label else 'null'} AS label")
+    keys = F.expr(f"{UTC_DAY} AS day"), F.expr(f"{quoted(label) if label else 'null'} AS label")
     figures = ["count(*) AS size"]
     if shares:
         figures += [
@@ -158,7 +157,7 @@ def _by_group(
     """Sums over all users, over each period's, and over those of the largest communities."""
     if sampled < 1:
         posts, users = (rows.where(_is_sampled(sampled)) for rows in (posts, users))
-    start = f"date_from_unix_date({_DAY})"
+    start = f"date_from_unix_date({UTC_DAY})"
     if calendar.period != "day":
         start = f"trunc({start}, '{calendar.period}')"
     period = f"if(unix_date({start}) BETWEEN {calendar.first} AND {calendar.last}, {start}, null)"

@@ -17,6 +17,8 @@ PERIOD_KEY = [*USER_KEY, "first_day"]
 UNDATED, ALL_TIME = -(2**31), 2**31 - 1
 
 _DAY = 86_400
+# SQL for a post's day, counted from 1970 in UTC whatever the session's time zone.
+UTC_DAY = f"int(floor(unix_seconds(created_at) / {_DAY}))"
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 _FORMATS = {"month": "yyyy-MM", "quarter": "yyyy-'Q'Q", "year": "yyyy"}
 # A decimal mean does not depend on the order of the rows.
@@ -24,8 +26,8 @@ _EXACT = "decimal(24, 10)"
 
 
 def in_periods(posts: DataFrame, window: Window) -> DataFrame:
-    """With `first_day`. It goes by UTC, whatever the session's time zone."""
-    day = F.date_from_unix_date(F.floor(F.unix_seconds("created_at") / _DAY).cast("int"))
+    """With `first_day`."""
+    day = F.date_from_unix_date(F.expr(UTC_DAY))
     first_day = F.unix_date(F.trunc(day, window))
     return posts.withColumn("first_day", F.coalesce(first_day, F.lit(UNDATED)))
 
