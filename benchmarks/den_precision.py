@@ -19,15 +19,15 @@ from traitscope.den.model import DenModel
 from traitscope.den.starter import STARTER_MODEL
 from traitscope.encoder.choices import Precision
 from traitscope.encoder.linear import choose_precision
-from traitscope.encoder.settings import EncoderSettings
-from traitscope.schema import USER_KEY
+from traitscope.settings.encoder import EncoderSettings
+from traitscope.settings.input import InputSettings
+from traitscope.settings.run import SparkSettings
 from traitscope.sources.plan import plan_reading
-from traitscope.sources.settings import InputSettings
 from traitscope.spark.ingest import ingest
 from traitscope.spark.samples import user_key, users_with_marks
 from traitscope.spark.session import spark_session
-from traitscope.spark.settings import SparkSettings
-from traitscope.storage import Location
+from traitscope.store.location import Location
+from traitscope.store.schema import USER_KEY
 
 
 def load(folder: Path, precision: Precision) -> DenModel:

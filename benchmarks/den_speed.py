@@ -24,7 +24,6 @@ from torch_geometric.nn import GCNConv, global_mean_pool
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from transformers import AutoModel, AutoTokenizer
 
-from traitscope.config import load_settings
 from traitscope.den import views
 from traitscope.den.builder import GraphBuilder
 from traitscope.den.corpus import Corpus, Split, in_groups
@@ -37,7 +36,8 @@ from traitscope.den.sample import sample_of
 from traitscope.den.starter import STARTER_MODEL
 from traitscope.encoder.files import fetch_encoder
 from traitscope.encoder.model import Encoder
-from traitscope.storage import Location
+from traitscope.settings.loading import load_settings
+from traitscope.store.location import Location
 
 ENCODER = str(fetch_encoder(load_settings().encoder.name))
 TOKENIZER = AutoTokenizer.from_pretrained(ENCODER)

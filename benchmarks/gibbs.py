@@ -17,15 +17,15 @@ import tomotopy
 from timing import REPEATS, report, seconds
 from tweets import tweets
 
-from traitscope.config import load_settings
+from traitscope.settings.loading import load_settings
+from traitscope.settings.slda import SldaSettings
 from traitscope.slda import sampler, vocabulary
 from traitscope.slda.design import Design, Designer
 from traitscope.slda.documents import Documents
 from traitscope.slda.inference import completion_log_likelihood
 from traitscope.slda.priors import priors_and_start
-from traitscope.slda.settings import SldaSettings
 from traitscope.slda.shards import Shards, write_shard
-from traitscope.storage import Location
+from traitscope.store.location import Location
 from traitscope.text.tokens import tokenise
 
 POSTS, HELD_OUT = 200_000, 10_000

@@ -19,9 +19,9 @@ from symspellpy import SymSpell, Verbosity
 from timing import REPEATS, WORK, command, report, seconds
 from tweets import tweets, tweets_file
 
+from traitscope.settings.run import SparkSettings
 from traitscope.slda.documents import Documents
 from traitscope.spark.session import spark_session
-from traitscope.spark.settings import SparkSettings
 from traitscope.text.function_words import FUNCTION_WORDS
 from traitscope.text.words import LINK, MENTION
 

@@ -16,17 +16,17 @@ from pen_labels import DATA, SENTIMENT140, Task, areas, tasks
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from traitscope.config import load_settings
+from traitscope.settings.loading import load_settings
+from traitscope.settings.slda import SldaSettings
 from traitscope.slda.design import Designer
 from traitscope.slda.fit import fit
 from traitscope.slda.inference import completion_log_likelihood
-from traitscope.slda.settings import SldaSettings
 from traitscope.sources.plan import plan_reading
 from traitscope.spark.ingest import ingest
 from traitscope.spark.session import spark_session
 from traitscope.spark.slda_fit import write_shards
 from traitscope.spark.slda_words import design_topics, tokenise_posts
-from traitscope.storage import Location
+from traitscope.store.location import Location
 
 SHARDS = (1, 4, 16, 64)
 INTERVALS = (1, 2, 5, 10, 20)

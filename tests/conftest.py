@@ -9,7 +9,7 @@ from hypothesis import settings
 
 from servers import free_port, s3_environment
 from traitscope.cli import main
-from traitscope.spark.settings import SparkSettings
+from traitscope.settings.run import SparkSettings
 
 ROOT = Path(__file__).parents[1]
 DEMO = ROOT / "examples" / "demo.jsonl"

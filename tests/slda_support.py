@@ -11,7 +11,7 @@ from traitscope.slda.design import Designer
 from traitscope.slda.documents import Documents
 from traitscope.slda.fit import fit
 from traitscope.slda.shards import Shards, write_shard
-from traitscope.storage import Location
+from traitscope.store.location import Location
 from traitscope.text.tokens import tokenise
 
 PLANTED = {

@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from typing import Any, get_origin
 
 from traitscope import __version__
-from traitscope.config import declared_settings, flag_of, load_settings
 from traitscope.errors import TraitscopeError, brief, without_credentials
 from traitscope.garbage import collect_garbage_seldom
+from traitscope.settings.loading import declared_settings, flag_of, load_settings
 from traitscope.workflows.request import Request
 
 

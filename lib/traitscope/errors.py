@@ -3,6 +3,7 @@
 import os
 import re
 import textwrap
+from importlib.util import find_spec
 
 # A password may hold slashes, as S3's keys do. Tokens also travel in a URI's query.
 _CREDENTIALS = re.compile(
@@ -46,4 +47,24 @@ def require_known_format(what: str, version: int, newest: int) -> None:
         raise TraitscopeError(
             f"{what} has format version {version}, and this release reads up to {newest}. "
             "Upgrade traitscope."
+        )
+
+
+_MODULES = {
+    "encoders": ["transformers"],
+    "xgboost": ["xgboost"],
+    "s3": ["boto3"],
+    "study": ["imblearn", "tomotopy"],
+}
+
+
+def missing_from(extra: str) -> list[str]:
+    return [name for name in _MODULES[extra] if not find_spec(name)]
+
+
+def require_extra(extra: str, purpose: str) -> None:
+    if missing := missing_from(extra):
+        raise TraitscopeError(
+            f"{purpose} needs {' and '.join(missing)}, from traitscope's `{extra}` extra.\n"
+            f"Install traitscope again with it. In its folder: pip install '.[{extra}]'"
         )

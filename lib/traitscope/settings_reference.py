@@ -6,7 +6,7 @@ import json
 import textwrap
 from typing import Any
 
-from traitscope.config import Settings, declared_settings, flag_of
+from traitscope.settings.loading import Settings, declared_settings, flag_of
 
 _HEADER = """\
 # Every setting, with its default. Copy what you want to change into a file for --config,

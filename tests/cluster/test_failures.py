@@ -79,7 +79,7 @@ def test_the_driver_dies_in_each_stage(cluster, bucket, scoring, undisturbed):
 DIES_IN_THE_COMMIT = """
 import os, sys
 from traitscope.cli import main
-from traitscope.storage import Location
+from traitscope.store.location import Location
 
 moves, move_to = [], Location.move_to
 def failing(self, target):

@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from traitscope.errors import TraitscopeError
-from traitscope.output import Output
-from traitscope.storage import Location
+from traitscope.store.location import Location
+from traitscope.store.output import Output
 
 
 def write(folder, content, command="score", tables=("posts", "users")):
@@ -96,8 +96,8 @@ def test_a_second_run_is_refused_while_the_first_lives(tmp_path):
 
 KILLED_WHILE_COMMITTING = """
 import os, sys
-from traitscope import output
-from traitscope.storage import Location
+from traitscope.store import output
+from traitscope.store.location import Location
 output.write_manifest = lambda *_: os._exit(9)
 with output.Output(Location.of(sys.argv[1]), "score") as killed:
     (killed.work / "part").write_bytes(b"orphan")

@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from traitscope.cli import main
-from traitscope.config import Settings, load_settings, recorded_settings
 from traitscope.errors import TraitscopeError
+from traitscope.settings.loading import Settings, load_settings, recorded_settings
 
 
 def test_a_file_overrides_the_defaults_and_set_overrides_the_file(tmp_path):

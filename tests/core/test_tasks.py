@@ -3,7 +3,7 @@ import pyarrow.parquet as pq
 
 from traitscope.spark import tasks
 from traitscope.spark.tables import files_of, read_table, write_table
-from traitscope.storage import Location
+from traitscope.store.location import Location
 
 
 def test_jobs_of_alternating_sizes_are_dealt_evenly(spark):

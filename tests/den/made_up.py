@@ -10,7 +10,7 @@ from traitscope.den.corpus import Corpus
 from traitscope.den.model import DenModel
 from traitscope.den.readers import read_with_arrow
 from traitscope.den.sample import sample_of
-from traitscope.storage import Location
+from traitscope.store.location import Location
 
 TINY_BERT = "google/bert_uncased_L-2_H-128_A-2"
 

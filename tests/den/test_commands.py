@@ -12,8 +12,8 @@ from pyspark.sql import functions as F
 from den.made_up import TINY_BERT, labelled_posts, model_of, tiny
 from traitscope.den.sample import sample_of
 from traitscope.encoder.model import Encoder
-from traitscope.encoder.settings import EncoderSettings
 from traitscope.report.page import read_figures
+from traitscope.settings.encoder import EncoderSettings
 from traitscope.spark.devices import gpu_device
 from traitscope.spark.samples import user_samples, without_shared_posts
 

@@ -6,11 +6,11 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from den.made_up import labelled_posts
-from traitscope.den.line import fit_line
+from traitscope.analysis.validation.baselines import baseline_scores, count_terms, stratified_folds
+from traitscope.analysis.validation.bootstrap import compare
 from traitscope.den.metrics import Predictions, figures, mean_metrics
+from traitscope.den.regression import fit_line
 from traitscope.den.traits import Trait
-from traitscope.evaluation.den_baselines import baseline_scores, count_terms, stratified_folds
-from traitscope.evaluation.den_comparison import compare
 
 CLASS = Trait(name="c", kind="class", mean=0.3, deviation=0.46)
 SCORE = Trait(name="s", kind="score", mean=0, deviation=1)

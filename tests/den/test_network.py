@@ -5,13 +5,13 @@ import pytest
 import torch
 
 from den.edge_lists import reference_outputs
+from traitscope.analysis.validation.ablations import variants
 from traitscope.den import views
 from traitscope.den.batch import Batch
 from traitscope.den.features import Features
 from traitscope.den.graph import UserGraph
 from traitscope.den.network import Network
-from traitscope.den.settings import DenSettings
-from traitscope.evaluation.den_variants import variants
+from traitscope.settings.den import DenSettings
 from traitscope.text.dictionary import Dictionary
 
 DICTIONARY = Dictionary({"one": "abcd", "two": "cdef", "three": "g", "four": "hia"})

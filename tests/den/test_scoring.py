@@ -11,10 +11,10 @@ from den.made_up import labelled_posts, posts_of
 from traitscope.den.description import DenDescription
 from traitscope.den.model import DenModel
 from traitscope.den.sample import sample_of
-from traitscope.den.settings import DenSettings
 from traitscope.den.starter import STARTER_MODEL
-from traitscope.encoder.settings import EncoderSettings
 from traitscope.errors import TraitscopeError
+from traitscope.settings.den import DenSettings
+from traitscope.settings.encoder import EncoderSettings
 
 USERS = [list(own["text"]) for _, own in labelled_posts(30, seed=5).groupby("user_id")]
 SPANISH = [f"Hoy hemos caminado {n} horas por la montaña con nuestros amigos" for n in range(99)]

@@ -11,7 +11,7 @@ from traitscope.den import epochs, ridge
 from traitscope.den.features import Features
 from traitscope.den.graph import UserGraph
 from traitscope.den.training import held_out_figures, train_model
-from traitscope.storage import Location
+from traitscope.store.location import Location
 
 
 def changed(recipe, den=(), **train):

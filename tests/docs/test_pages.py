@@ -5,8 +5,8 @@ import pytest
 from conftest import ROOT
 from docs.pages import PAGES, prose
 from traitscope.cli import COMMANDS
-from traitscope.config import Settings, declared_settings
 from traitscope.limits_of_use import ABOUT_PSYCHOTICISM, LIMITS_OF_USE
+from traitscope.settings.loading import Settings, declared_settings
 from traitscope.settings_reference import manual_page
 
 EACH_PAGE = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -10,13 +10,13 @@ import zstandard
 
 from sources import dumps
 from sources.dumps import comment, csv_text, json_lines, save, tweet_v1
-from traitscope.schema import POST_KEY, POSTS
+from traitscope.settings.input import InputSettings
 from traitscope.sources import parsing
 from traitscope.sources.parsing import Piece
 from traitscope.sources.plan import plan_reading
-from traitscope.sources.settings import InputSettings
 from traitscope.spark import ingest as stage
-from traitscope.storage import Location
+from traitscope.store.location import Location
+from traitscope.store.schema import POST_KEY, POSTS
 
 
 def ordered(result, table="posts", key=POST_KEY):

@@ -8,12 +8,12 @@ from pyspark.sql import functions as F
 
 from operations.nights import deliver
 from sources.dumps import comment, event, json_lines, read, save
+from traitscope.settings.input import InputSettings
 from traitscope.sources.inbox import Inbox
-from traitscope.sources.settings import InputSettings
 from traitscope.spark.claims import KEPT, claims_of, judge, recount
 from traitscope.spark.ingest import ingest
 from traitscope.spark.tables import FILE
-from traitscope.storage import Location
+from traitscope.store.location import Location
 
 # A post's id says what its second copy is.
 SECOND_COPIES = {

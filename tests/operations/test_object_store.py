@@ -7,8 +7,8 @@ from operations.nights import assert_same, comments, deleting, deliver
 from servers import S3_SECRET, s3_bucket
 from traitscope.cli import main
 from traitscope.errors import TraitscopeError, without_credentials
-from traitscope.lease import Lease
-from traitscope.storage import Location
+from traitscope.store.lease import Lease
+from traitscope.store.location import Location
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +41,7 @@ def test_of_runs_that_start_together_one_gets_the_lease(
     folder = Location.of(place or tmp_path) / str(is_lapsed)
     if is_lapsed:
         (folder / "lease-000000").write_bytes(b"{}")
-        monkeypatch.setattr("traitscope.lease._has_lapsed", lambda file: file.name[-1] == "0")
+        monkeypatch.setattr("traitscope.store.lease._has_lapsed", lambda file: file.name[-1] == "0")
 
     def acquired(number):
         lease = Lease(folder, f"run-{number}")

@@ -1,9 +1,9 @@
 import pytest
 
 from operations.nights import assert_same, comments, deliver
-from traitscope import output
 from traitscope.errors import TraitscopeError
 from traitscope.spark import ingest
+from traitscope.store import output
 from traitscope.workflows import slda_stages
 
 RECORDS = comments([f"user{n}" for n in range(12)], 0)

@@ -3,9 +3,9 @@
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from traitscope.config import load_settings, recorded_settings
-from traitscope.manifest import write_manifest
-from traitscope.storage import Location
+from traitscope.settings.loading import load_settings, recorded_settings
+from traitscope.store.location import Location
+from traitscope.store.manifest import write_manifest
 
 
 def write_results(folder, models=None, settings=(), **tables):

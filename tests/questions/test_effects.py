@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from traitscope.questions.effects import effect, holm
+from traitscope.analysis.compare.effects import effect, holm
 
 
 def test_disjoint_sides_give_welchs_test_and_hedges_g():

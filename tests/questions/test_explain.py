@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 import torch
 
+from traitscope.analysis.explain.den import explain_traits
 from traitscope.den.sample import sample_of
 from traitscope.den.views import whole
-from traitscope.questions.den_explanation import explain_traits
 from traitscope.slda.model import SldaModel
 
 USER = "demo_user_05"

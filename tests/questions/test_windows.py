@@ -6,8 +6,8 @@ import pytest
 from pyspark.sql import functions as F
 
 from traitscope.den.sample import sample_of
-from traitscope.questions.periods import Span
 from traitscope.slda.model import SldaModel
+from traitscope.sources.periods import Span
 from traitscope.spark.periods import periods_table
 
 TRAITS = ["mbti_e", "mbti_n", "mbti_t", "mbti_j"]

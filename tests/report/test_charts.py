@@ -13,7 +13,7 @@ from traitscope.report import score_charts, topic_charts
 from traitscope.report.aggregates import Aggregates, Bin, Mean, Score
 from traitscope.report.dump_report import dump_report
 from traitscope.report.fit_notes import fit_notes
-from traitscope.slda.settings import SldaSettings
+from traitscope.settings.slda import SldaSettings
 
 SVG = "{http://www.w3.org/2000/svg}"
 FEW, MANY = Mean(12, 0.071, 0.066, 0.076), Mean(40, 0.072, 0.069, 0.075)

@@ -9,9 +9,9 @@ from sklearn.manifold import TSNE, trustworthiness
 from sklearn.manifold._t_sne import _joint_probabilities
 from sklearn.metrics import confusion_matrix, pairwise_distances
 
+from traitscope.analysis.validation.diagnostics import confusion, reliability
 from traitscope.den.metrics import Predictions
 from traitscope.den.traits import Trait
-from traitscope.evaluation.den_diagnostics import confusion, reliability
 from traitscope.report.tsne import affinities, tsne
 
 RNG = np.random.default_rng(0)

@@ -10,11 +10,11 @@ import pandas as pd
 import pytest
 
 from slda_support import PLANTED, fit_texts, planted_posts, write_planted_seeds
+from traitscope.analysis.validation.bootstrap import compare
 from traitscope.den.description import DenDescription
 from traitscope.den.metrics import Predictions
 from traitscope.den.starter import STARTER_MODEL
 from traitscope.errors import TraitscopeError
-from traitscope.evaluation.den_comparison import compare
 from traitscope.report.accuracy_report import accuracy_report
 from traitscope.report.aggregates import (
     MOST_COMMUNITIES,
@@ -28,7 +28,7 @@ from traitscope.report.aggregates import (
 from traitscope.report.dump_report import dump_report
 from traitscope.report.library import chart_library
 from traitscope.report.page import read_figures
-from traitscope.slda.settings import SldaSettings
+from traitscope.settings.slda import SldaSettings
 
 MARKUP = ["</script><script>alert(1)</script>", "<img src=x onerror=alert(1)>", "<!--<script>"]
 COMMUNITIES = [*MARKUP, "constructor", "__proto__", "'{{7*7}}\" & datum", "FuckCars", "ShitCars"]

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from nltk.stem import PorterStemmer
 from symspellpy import SymSpell, Verbosity
 
+from traitscope.settings.slda import SldaSettings
 from traitscope.slda.design import Designer
 from traitscope.slda.seeds import read_seeds
-from traitscope.slda.settings import SldaSettings
 from traitscope.text.morphology import correct_spelling, lemmas, stem
 from traitscope.text.tokens import Tokens, split_chunk, tokenise
 

@@ -11,14 +11,14 @@ from slda_support import (
     run_here,
     write_planted_seeds,
 )
-from traitscope.config import load_settings
+from traitscope.settings.loading import load_settings
+from traitscope.settings.slda import SldaSettings
 from traitscope.slda.documents import Documents
 from traitscope.slda.inference import completion_log_likelihood
 from traitscope.slda.priors import priors_and_start
 from traitscope.slda.rounds import rounds, sampling_of
-from traitscope.slda.settings import SldaSettings
 from traitscope.slda.shards import read_arrays
-from traitscope.storage import Location
+from traitscope.store.location import Location
 
 TEXTS, _ = planted_posts(1500)
 

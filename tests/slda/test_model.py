@@ -6,11 +6,11 @@ import pytest
 
 from conftest import DEMO
 from slda_support import fit_texts
-from traitscope.config import load_settings
 from traitscope.errors import TraitscopeError
+from traitscope.settings.loading import load_settings
+from traitscope.settings.slda import SldaSettings
 from traitscope.slda.model import SldaModel
 from traitscope.slda.norms import estimate_norm
-from traitscope.slda.settings import SldaSettings
 
 DEMO_TEXTS = [json.loads(line)["body"] for line in DEMO.read_text("utf-8").splitlines()]
 

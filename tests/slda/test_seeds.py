@@ -1,12 +1,12 @@
 import pytest
 
 from slda_support import design_and_shards
-from traitscope.config import load_settings
 from traitscope.errors import TraitscopeError
+from traitscope.settings.loading import load_settings
+from traitscope.settings.slda import SldaSettings
 from traitscope.slda.design import Designer
 from traitscope.slda.lexicon import valences
 from traitscope.slda.seeds import read_seeds
-from traitscope.slda.settings import SldaSettings
 
 
 def seeds_of(tmp_path, texts, *assignments):

@@ -9,14 +9,14 @@ from dataclasses import dataclass
 
 import pyarrow.parquet as pq
 
+from traitscope.settings.input import InputSettings
 from traitscope.sources.audit import damaged_lines
+from traitscope.sources.cleaning import Finishing
 from traitscope.sources.duplicates import keys_by_bucket, verdicts
-from traitscope.sources.finishing import Finishing
 from traitscope.sources.parsing import Parsing, Piece
 from traitscope.sources.plan import plan_reading
-from traitscope.sources.settings import InputSettings
 from traitscope.sources.staging import Staging
-from traitscope.storage import Location
+from traitscope.store.location import Location
 
 PUBLIC = "https://www.w3.org/ns/activitystreams#Public"
 

@@ -8,9 +8,9 @@ from collections import Counter
 import pytest
 
 from sources.dumps import comment, json_lines, read, save, script
+from traitscope.settings.input import InputSettings
 from traitscope.sources.inbox import Inbox
-from traitscope.sources.settings import InputSettings
-from traitscope.storage import Location
+from traitscope.store.location import Location
 
 DUMP = json_lines(comment("a"))
 TABLE = "user_id,text,id\nann,one,a\n"

@@ -5,11 +5,11 @@ from sklearn.metrics import roc_auc_score
 from sklearn.naive_bayes import MultinomialNB
 
 from slda_support import documents_of
-from traitscope.evaluation.study.classifiers import classify
-from traitscope.evaluation.study.folds import Problem, run_fold
-from traitscope.evaluation.study.labelled import Labelled
-from traitscope.evaluation.study.settings import StudySettings
-from traitscope.evaluation.study.tables import TooLittleData
+from traitscope.analysis.study.classifiers import classify
+from traitscope.analysis.study.folds import Problem, run_fold
+from traitscope.analysis.study.labelled import Labelled
+from traitscope.analysis.study.tables import TooLittleData
+from traitscope.settings.analysis import StudySettings
 
 
 def classified(posts, labels):

@@ -8,13 +8,13 @@ from gensim.corpora import Dictionary
 from gensim.models import CoherenceModel
 
 from slda_support import documents_of, planted_posts, run_here, write_planted_seeds
+from traitscope.settings.slda import SldaSettings
 from traitscope.slda.coherence import coherences
 from traitscope.slda.design import Designer
-from traitscope.slda.settings import SldaSettings
 from traitscope.slda.shards import Shards, write_shard
 from traitscope.spark.slda_fit import write_shards
 from traitscope.spark.slda_words import design_topics, tokenise_posts
-from traitscope.storage import Location
+from traitscope.store.location import Location
 
 
 def ours(posts, topics, n_terms, folder):

@@ -7,9 +7,9 @@ import pytest
 from scipy.sparse import csr_array
 from sklearn.metrics.pairwise import cosine_similarity
 
-from traitscope.evaluation.study.correlations import cross_check, reliability
-from traitscope.evaluation.study.similarity import mean_cosines
-from traitscope.evaluation.study.tables import Table, TooLittleData, page
+from traitscope.analysis.study.correlations import cross_check, reliability
+from traitscope.analysis.study.similarity import mean_cosines
+from traitscope.analysis.study.tables import Table, TooLittleData, page
 
 
 def test_mean_cosines_are_those_of_all_pairs():

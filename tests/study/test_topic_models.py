@@ -5,11 +5,11 @@ import pyarrow as pa
 import pytest
 
 from slda_support import FILLER, PLANTED, planted_posts, write_planted_seeds
-from traitscope.evaluation.study import topic_models
-from traitscope.evaluation.study.corpus import Corpus
-from traitscope.evaluation.study.tables import TooLittleData
+from traitscope.analysis.study import topic_models
+from traitscope.analysis.study.corpus import Corpus
+from traitscope.analysis.study.tables import TooLittleData
+from traitscope.settings.slda import SldaSettings
 from traitscope.slda.design import Designer
-from traitscope.slda.settings import SldaSettings
 
 
 def designer_of(seeds):

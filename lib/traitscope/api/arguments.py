@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from traitscope.config import Settings, flatten, load_settings
+from traitscope.settings.loading import Settings, flatten, load_settings
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]

@@ -33,9 +33,9 @@ from traitscope.den.description import DenDescription
 from traitscope.den.domain import MEASURES
 from traitscope.den.starter import STARTER_MODEL
 from traitscope.errors import TraitscopeError
-from traitscope.spark.columns import column
 from traitscope.spark.labels import labels_by_user
 from traitscope.spark.samples import user_samples
+from traitscope.spark.tables import column
 from traitscope.spark.users import user_sums, users_table
 from traitscope.tracking.registry import ResolvedModel
 from traitscope.workflows.den_stages import den_for_scoring, plan_scores

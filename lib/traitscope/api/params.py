@@ -7,8 +7,8 @@ from pyspark.ml.param import Param, Params, TypeConverters
 from pyspark.ml.param.shared import HasMaxIter, HasSeed
 
 from traitscope.api.arguments import settings_of
-from traitscope.config import Settings, declared_settings
 from traitscope.errors import TraitscopeError
+from traitscope.settings.loading import Settings, declared_settings
 
 
 def param(name: str, doc: str, converter: Any) -> Param[Any]:

@@ -10,8 +10,8 @@ from pyspark.sql.types import BooleanType, IntegerType, StringType, StructField,
 
 from traitscope.api.sessions import with_this_python
 from traitscope.errors import TraitscopeError
-from traitscope.sources.settings import InputSettings
-from traitscope.spark.columns import column
+from traitscope.settings.input import InputSettings
+from traitscope.spark.tables import column
 from traitscope.text.language import reads_as_english
 from traitscope.text.words import SplitTexts
 

@@ -7,8 +7,8 @@ from pyspark.sql import DataFrame, SparkSession
 from traitscope.api.arguments import Overrides, PathLike, Paths, path_list, settings_of
 from traitscope.api.sessions import with_this_python
 from traitscope.api.workspace import working
-from traitscope.schema import USER_KEY
 from traitscope.sources.plan import plan_reading
+from traitscope.store.schema import USER_KEY
 from traitscope.workflows.ingest import note_conflicting_labels, read_planned
 
 log = logging.getLogger(__name__)

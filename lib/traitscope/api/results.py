@@ -10,7 +10,7 @@ import pandas as pd
 from traitscope.api.arguments import PathLike
 from traitscope.errors import TraitscopeError
 from traitscope.report.page import REPORT
-from traitscope.results import StoredResults
+from traitscope.store.results import StoredResults
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession

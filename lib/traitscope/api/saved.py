@@ -20,9 +20,9 @@ from pyspark.ml.util import (
 from traitscope.api.arguments import PathLike
 from traitscope.api.params import PostParams
 from traitscope.api.scratch import new_folder
-from traitscope.artifact import SPARK_METADATA
 from traitscope.errors import TraitscopeError
-from traitscope.storage import Location
+from traitscope.store.location import Location
+from traitscope.store.saved_models import SPARK_METADATA
 from traitscope.tracking.registry import ResolvedModel, resolve_model
 from traitscope.tracking.runs import Tracker
 

@@ -25,14 +25,14 @@ from traitscope.api.scratch import new_folder
 from traitscope.api.sessions import session, with_this_python
 from traitscope.api.shares import share_metadata
 from traitscope.api.workspace import working
-from traitscope.config import Settings
 from traitscope.errors import TraitscopeError
+from traitscope.settings.loading import Settings
 from traitscope.slda.design import Designer
 from traitscope.slda.inference import completion_log_likelihood
 from traitscope.slda.model import SldaModel
 from traitscope.slda.seeds import read_seeds
-from traitscope.spark.columns import column
 from traitscope.spark.slda_scores import score_posts
+from traitscope.spark.tables import column
 from traitscope.spark.users import user_sums, users_table
 from traitscope.tracking.registry import ResolvedModel
 from traitscope.workflows.slda_stages import label_posts, ship_refiner

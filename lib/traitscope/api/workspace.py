@@ -12,10 +12,10 @@ from pyspark.sql import SparkSession
 
 from traitscope.api.scratch import new_folder
 from traitscope.api.sessions import session
-from traitscope.config import Settings
 from traitscope.errors import TraitscopeError
+from traitscope.settings.loading import Settings
 from traitscope.spark.session import is_local, unwrapping_errors
-from traitscope.storage import Location
+from traitscope.store.location import Location
 from traitscope.tracking.registry import ResolvedModel
 from traitscope.workflows.workspace import Workspace
 

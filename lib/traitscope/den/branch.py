@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from traitscope.den.class_combinations import ClassCombinations
 from traitscope.den.features import Profile
-from traitscope.den.joint import Joint
-from traitscope.den.line import fit_line
+from traitscope.den.regression import fit_line
 from traitscope.den.ridge import Ridge, fit_ridge
 from traitscope.den.traits import Trait
 
@@ -21,7 +21,7 @@ Profiles = Callable[[np.ndarray], Iterator[tuple[int, Profile]]]
 class LinearBranch:
     # Has a column for each trait, and then for each of the joint's combinations.
     ridge: Ridge
-    joint: Joint
+    joint: ClassCombinations
     # For each trait: an intercept, and the weights of its own column and of the joint's view.
     blend: np.ndarray
 
@@ -43,7 +43,9 @@ def fit_linear_branch(
 
     Also returns what the branch says of the `predicted` users when their own label is left out.
     """
-    joint = Joint.of(targets[fitted], np.array([trait.kind == "class" for trait in traits]))
+    joint = ClassCombinations.of(
+        targets[fitted], np.array([trait.kind == "class" for trait in traits])
+    )
     columns = np.hstack([targets, joint.targets(targets)])
     ridge, own_share = fit_ridge(profiles(fitted), len(fitted), columns, vocabulary)
     scores = -own_share
@@ -60,7 +62,7 @@ def fit_linear_branch(
     return LinearBranch(ridge, joint, blend), (terms * blend).sum(2)
 
 
-def _terms(scores: np.ndarray, joint: Joint) -> np.ndarray:
+def _terms(scores: np.ndarray, joint: ClassCombinations) -> np.ndarray:
     own, of_combinations = np.hsplit(scores, [joint.combinations.shape[1]])
     return np.stack([np.ones_like(own), own, joint(of_combinations)], 2)
 

@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from traitscope.den.graph import UserGraph
 from traitscope.den.sample import Sample
-from traitscope.den.settings import DenSettings
 from traitscope.encoder.model import Encoder
 from traitscope.encoder.tokens import Piece
+from traitscope.settings.den import DenSettings
 from traitscope.text.dictionary import Dictionary
 from traitscope.text.masking import clean_for_den
 from traitscope.text.words import count_words

@@ -5,9 +5,9 @@ from scipy.special import logit
 
 from traitscope.den import views
 from traitscope.den.corpus import Corpus
-from traitscope.den.line import fit_line
 from traitscope.den.metrics import macro_f1
 from traitscope.den.model import DenModel
+from traitscope.den.regression import fit_line
 from traitscope.den.traits import Trait
 
 # A few hundred validation users are a small sample, so the fit is drawn towards what theory

@@ -7,7 +7,7 @@ import torch
 from safetensors.torch import load, save
 from torch import Tensor
 
-from traitscope.storage import Location
+from traitscope.store.location import Location
 
 
 @dataclass

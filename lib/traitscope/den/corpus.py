@@ -9,7 +9,7 @@ import numpy as np
 
 from traitscope.den.graph import UserGraph
 from traitscope.den.readers import Reader
-from traitscope.storage import Location
+from traitscope.store.location import Location
 
 Item = TypeVar("Item")
 

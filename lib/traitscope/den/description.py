@@ -5,13 +5,13 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from traitscope.artifact import read_description, write_description
 from traitscope.den.domain import Domain
-from traitscope.den.settings import DenSettings, TrainSettings
 from traitscope.den.traits import COLUMN_ENDINGS, Trait
 from traitscope.encoder.files import fetch_encoder
-from traitscope.encoder.settings import EncoderSettings
 from traitscope.errors import TraitscopeError
+from traitscope.settings.den import DenSettings, TrainSettings
+from traitscope.settings.encoder import EncoderSettings
+from traitscope.store.saved_models import read_description, write_description
 
 FORMAT_VERSION = 1
 ENCODER_FOLDER = "encoder"

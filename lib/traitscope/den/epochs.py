@@ -14,10 +14,9 @@ from traitscope.den.checkpoint import Checkpoint
 from traitscope.den.corpus import Corpus, Split, in_groups
 from traitscope.den.graph import UserGraph
 from traitscope.den.metrics import macro_f1
-from traitscope.den.model import DenModel
-from traitscope.den.threads import one_blas_thread
+from traitscope.den.model import DenModel, one_blas_thread
 from traitscope.errors import TraitscopeError
-from traitscope.storage import Location
+from traitscope.store.location import Location
 
 log = logging.getLogger(__name__)
 

@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -12,21 +13,21 @@ import torch
 from numpy.typing import ArrayLike
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
+from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
 from traitscope.den import views
 from traitscope.den.batch import Batch
 from traitscope.den.branch import LinearBranch
 from traitscope.den.builder import Built, GraphBuilder
+from traitscope.den.class_combinations import ClassCombinations
 from traitscope.den.description import ENCODER_FOLDER, TABLES, DenDescription
 from traitscope.den.domain import MEASURES
 from traitscope.den.features import Features
 from traitscope.den.graph import UserGraph
-from traitscope.den.joint import Joint
 from traitscope.den.network import Network
 from traitscope.den.ridge import Ridge
 from traitscope.den.sample import Sample, sample_of
-from traitscope.den.threads import one_blas_thread
 from traitscope.encoder.batching import Batches
 from traitscope.encoder.model import Encoder
 from traitscope.errors import TraitscopeError
@@ -81,7 +82,7 @@ class DenModel:
         linear = None
         if "ridge" in tables:
             linear = LinearBranch(
-                Ridge(**tables["ridge"]), Joint(**tables["joint"]), **tables["linear"]
+                Ridge(**tables["ridge"]), ClassCombinations(**tables["joint"]), **tables["linear"]
             )
         return cls(
             description,
@@ -213,3 +214,13 @@ def _by_user(
     values = np.full((len(users), len(columns)), np.nan)
     values[[graph is not None for _, graph in users]] = work([graph for _, graph in users if graph])
     return pd.DataFrame(values, columns=list(columns))
+
+
+def one_blas_thread() -> AbstractContextManager:
+    """Both pools spin while they wait, so small products that take turns slow each other down."""
+    return _pools().limit(limits=1, user_api="blas")
+
+
+@cache
+def _pools() -> ThreadpoolController:
+    return ThreadpoolController()

@@ -13,8 +13,8 @@ from torch.nn import functional as F
 from traitscope.den.batch import Batch
 from traitscope.den.edges import Cliques, Edges
 from traitscope.den.features import Features
-from traitscope.den.settings import DenSettings
 from traitscope.encoder.packed import sent_to
+from traitscope.settings.den import DenSettings
 
 
 class Network(nn.Module):

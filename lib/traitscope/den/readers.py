@@ -6,9 +6,9 @@ from importlib.util import find_spec
 
 import pyarrow.parquet as pq
 
-from traitscope.den.settings import ReaderName
 from traitscope.errors import TraitscopeError
-from traitscope.storage import Location
+from traitscope.settings.den import ReaderName
+from traitscope.store.location import Location
 
 Reader = Callable[[Location], Iterator[tuple[int, bytes]]]
 

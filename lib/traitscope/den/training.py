@@ -18,12 +18,12 @@ from traitscope.den.graph import UserGraph
 from traitscope.den.metrics import Predictions, figures
 from traitscope.den.model import DenModel
 from traitscope.den.network import Network
-from traitscope.den.settings import DenSettings, TrainSettings
 from traitscope.den.traits import Trait
 from traitscope.encoder.model import Encoder
-from traitscope.encoder.settings import EncoderSettings
 from traitscope.errors import TraitscopeError
-from traitscope.storage import Location
+from traitscope.settings.den import DenSettings, TrainSettings
+from traitscope.settings.encoder import EncoderSettings
+from traitscope.store.location import Location
 from traitscope.text.dictionary import Dictionary
 
 

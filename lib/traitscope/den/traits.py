@@ -3,9 +3,8 @@
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import BaseModel
-
-from traitscope.den.odds import expit, logit
 
 COLUMN_ENDINGS = ("", "_low", "_high", "_percentile")
 
@@ -57,3 +56,12 @@ class Trait(BaseModel):
 
     def percentile(self, calibrated: np.ndarray) -> np.ndarray:
         return np.interp(calibrated, self.norms, np.linspace(0, 100, len(self.norms)))
+
+
+@np.errstate(invalid="ignore")  # A user without a score has NaN.
+def expit(log_odds: ArrayLike) -> np.ndarray:
+    return np.exp(-np.logaddexp(0, np.negative(log_odds)))
+
+
+def logit(probabilities: ArrayLike) -> np.ndarray:
+    return np.log(probabilities) - np.log1p(np.negative(probabilities))

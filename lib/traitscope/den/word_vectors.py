@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from traitscope.den.settings import DenSettings
 from traitscope.encoder.model import Encoder
 from traitscope.errors import TraitscopeError
+from traitscope.settings.den import DenSettings
 from traitscope.text.dictionary import WILDCARD, Dictionary
 
 # GloVe lists words by frequency, and its long tail is mostly misspellings.

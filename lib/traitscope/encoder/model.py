@@ -17,7 +17,7 @@ from traitscope.encoder.transformer import load_transformer
 from traitscope.prefetch import prefetched
 
 if TYPE_CHECKING:
-    from traitscope.encoder.settings import EncoderSettings  # A bare GPU machine has no pydantic.
+    from traitscope.settings.encoder import EncoderSettings  # A bare GPU machine has no pydantic.
 
 # A processor is fastest while a batch fits its cache; a GPU needs many times more to be busy.
 _TOKENS_IN_A_BATCH = {"cpu": 2048, "cuda": 65536}

@@ -9,7 +9,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from traitscope.encoder.files import TOKENIZER
-from traitscope.extras import require_extra
+from traitscope.errors import require_extra
 
 # The tokenizer's own, whose look-ups are typed as if a token could lie outside its text.
 Encoding = Any

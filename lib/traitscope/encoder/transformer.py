@@ -16,7 +16,7 @@ from traitscope.encoder.choices import Pooling, Precision
 from traitscope.encoder.files import CONFIG, WEIGHTS
 from traitscope.encoder.linear import DTYPES, Linear, inference_linear
 from traitscope.encoder.packed import Packed
-from traitscope.extras import require_extra
+from traitscope.errors import require_extra
 
 
 class PackedBert(nn.Module):

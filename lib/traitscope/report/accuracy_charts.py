@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from traitscope.analysis.validation.diagnostics import Reliability
 from traitscope.den.card import COMPARED_METRICS, METRIC_TITLES
-from traitscope.evaluation.den_diagnostics import Reliability
 from traitscope.limits_of_use import SMALLEST_GROUP
 from traitscope.report.aggregates import MOST_SCORES
 from traitscope.report.chart import (

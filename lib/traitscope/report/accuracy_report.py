@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from traitscope.analysis.validation.diagnostics import confusion, reliability
 from traitscope.den.card import COMPARED_METRICS, METRIC_TITLES, MODEL_TITLES
 from traitscope.den.description import DenDescription
 from traitscope.den.metrics import Predictions
-from traitscope.evaluation.den_diagnostics import confusion, reliability
 from traitscope.limits_of_use import LIMITS_OF_USE, SMALLEST_GROUP
 from traitscope.report import accuracy_charts
 from traitscope.report.display import title

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import vl_convert
 
-from traitscope.storage import Location
+from traitscope.store.location import Location
 
 
 @cache

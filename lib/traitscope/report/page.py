@@ -16,7 +16,7 @@ from traitscope.errors import TraitscopeError
 from traitscope.report.chart import Chart
 from traitscope.report.display import masked
 from traitscope.report.library import chart_library
-from traitscope.storage import Location
+from traitscope.store.location import Location
 
 REPORT = "report.html"
 

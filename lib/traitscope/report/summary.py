@@ -4,7 +4,7 @@ import textwrap
 from typing import Any
 
 from traitscope.report.page import REPORT
-from traitscope.storage import Location
+from traitscope.store.location import Location
 
 
 def summary(manifest: dict[str, Any], folder: Location | None, *, has_report: bool) -> str:

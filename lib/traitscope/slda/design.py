@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from traitscope.errors import TraitscopeError
+from traitscope.settings.slda import SldaSettings
 from traitscope.slda import seeds as seed_sets
 from traitscope.slda.lexicon import Entry, read_lexicon, spare_seeds
 from traitscope.slda.seeds import PEN, Seeds
-from traitscope.slda.settings import SldaSettings
 from traitscope.slda.vocabulary import Vocabulary
 from traitscope.text.morphology import frequency
 from traitscope.text.terms import TermRules, negated

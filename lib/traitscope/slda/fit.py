@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from traitscope.settings.slda import SldaSettings
 from traitscope.slda.design import Design
 from traitscope.slda.diagnostics import describe_fit
 from traitscope.slda.model import SldaModel
 from traitscope.slda.priors import priors_and_start
 from traitscope.slda.rounds import rounds, sampling_of
 from traitscope.slda.sampler import word_distributions
-from traitscope.slda.settings import SldaSettings
 from traitscope.slda.shards import Shards
-from traitscope.storage import Location
+from traitscope.store.location import Location
 
 
 def fit(design: Design, shards: Shards, settings: SldaSettings, checkpoints: Location) -> SldaModel:

@@ -6,7 +6,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from traitscope.section import BUNDLED_CONF
+from traitscope.settings.section import BUNDLED_CONF
 from traitscope.slda.seeds import Seeds
 from traitscope.text.morphology import lemmas
 

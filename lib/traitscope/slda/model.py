@@ -14,14 +14,14 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from safetensors.numpy import load_file, save_file
 
-from traitscope.artifact import read_description, write_description
+from traitscope.settings.slda import SldaSettings
 from traitscope.slda import inference
 from traitscope.slda.documents import Documents
 from traitscope.slda.norms import Norm
 from traitscope.slda.refiner import Refiner
 from traitscope.slda.seeds import PEN
-from traitscope.slda.settings import SldaSettings
 from traitscope.slda.vocabulary import Vocabulary
+from traitscope.store.saved_models import read_description, write_description
 from traitscope.text.language import is_english
 from traitscope.text.terms import TermRules
 from traitscope.text.words import count_words

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from traitscope.settings.slda import SldaSettings
 from traitscope.slda import association, relevance
 from traitscope.slda.design import Design
 from traitscope.slda.sampler import Priors
-from traitscope.slda.settings import SldaSettings
 from traitscope.slda.shards import Shards
 
 # Lets a word of the lexicon that the corpus lacks keep its prior.

@@ -16,9 +16,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from safetensors.numpy import load_file, save_file
 
-from traitscope.encoder.settings import EncoderSettings
+from traitscope.settings.encoder import EncoderSettings
 from traitscope.slda.inference import NO_LABEL, Matrix
-from traitscope.storage import Location
+from traitscope.store.location import Location
 from traitscope.text.words import remove_links_and_mentions
 
 if TYPE_CHECKING:

@@ -13,12 +13,12 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from traitscope.settings.slda import SldaSettings
 from traitscope.slda import sampler
 from traitscope.slda.documents import Documents
 from traitscope.slda.sampler import Counts, Priors
-from traitscope.slda.settings import SldaSettings
 from traitscope.slda.shards import Integers, Shards, read_arrays, write_arrays
-from traitscope.storage import Location
+from traitscope.store.location import Location
 
 log = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ import tomllib
 from collections.abc import Callable
 
 from traitscope.errors import TraitscopeError, brief
-from traitscope.section import BUNDLED_CONF
-from traitscope.storage import Location
+from traitscope.settings.section import BUNDLED_CONF
+from traitscope.store.location import Location
 from traitscope.text.tokens import split_chunk
 
 Seeds = dict[str, list[str]]

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from traitscope.slda.documents import Documents
-from traitscope.storage import Location
+from traitscope.store.location import Location
 
 Integers = NDArray[np.int64]
 # Runs a task for each shard's number, wherever it likes, and adds up the results.

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from traitscope.arrow_tables import hashes
 from traitscope.slda.documents import Documents
+from traitscope.store.arrow_tables import hashes
 from traitscope.text.terms import TermRules
 from traitscope.text.tokens import Tokens, tokenise
 

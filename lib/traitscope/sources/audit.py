@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from traitscope.errors import TraitscopeError
+from traitscope.settings.input import InputSettings
 from traitscope.sources.parsing import LISTED_DAMAGE, Tally
 from traitscope.sources.recognition import Source
-from traitscope.sources.settings import InputSettings
 from traitscope.sources.table import Table
 
 

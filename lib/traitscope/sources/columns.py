@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from traitscope.sources.settings import InputSettings
+from traitscope.settings.input import InputSettings
 
 # For each role, its usual names. The first that a table has is taken.
 _NAMES = {

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 
+from traitscope.settings.input import InputSettings
 from traitscope.sources.dates import MISSING
 from traitscope.sources.labels import LabelColumn
 from traitscope.sources.markup import from_markdown, unescape
 from traitscope.sources.records import Item, Post, identified
 from traitscope.sources.reddit import Reddit, Thing
-from traitscope.sources.settings import InputSettings
 from traitscope.sources.table import Row, Table
 
 _NOT_MARKED = MISSING | {"false", "0"}

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import IO, Any
 
+from traitscope.settings.input import MEBIBYTE, InputSettings
 from traitscope.sources.files import InputFile, too_long
 from traitscope.sources.records import Damaged, Refused, Span
-from traitscope.sources.settings import MEBIBYTE, InputSettings
 
 DELIMITERS = ",;\t|"
 _ROWS_THAT_CONFIRM_A_CUT = 5

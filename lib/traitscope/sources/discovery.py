@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 
 from traitscope.errors import TraitscopeError
-from traitscope.manifest import live_files, read_manifest
-from traitscope.output import WORK
 from traitscope.sources.failures import Failures
 from traitscope.sources.files import InputFile
 from traitscope.sources.twitter_archive import TWEETS_FILE, TWEETS_SCRIPT
-from traitscope.storage import Location
+from traitscope.store.location import Location
+from traitscope.store.manifest import live_files, read_manifest
+from traitscope.store.output import WORK
 
 # Hidden files (but not a zip's `./`), and what Spark, MLflow and desktops leave beside the data.
 _IGNORED = re.compile(

@@ -1,16 +1,16 @@
 """Settles which copy of a post counts in one run, by `copies.py` and from the keys alone."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from traitscope.arrow_tables import hashes, parted
-from traitscope.schema import POST_KEY
-from traitscope.sources.copies import COMPARED, DUPLICATE, PRECEDENCE, reasons_to_drop
 from traitscope.sources.staging import Chunk, Staging
+from traitscope.store.arrow_tables import hashes, parted
+from traitscope.store.schema import POST_KEY
 
 _COLUMNS = [*POST_KEY, "user_id", "created_at", "version", "id_is_made_up", "length"]
 
@@ -62,3 +62,21 @@ def _contested(keys: pa.Table) -> pa.Table:
     """Nearly every id occurs once, and sorting hashes is far cheaper than grouping ids."""
     ranked = np.sort(keys["hash"].to_numpy())
     return keys.filter(pc.is_in(keys["hash"], pa.array(ranked[1:][ranked[1:] == ranked[:-1]])))
+
+
+DUPLICATE, ID_CONFLICT = "duplicate", "id_conflict"
+# The highest in each of these wins, and among equals the first in the input.
+PRECEDENCE = ["version", "is_deletion", "length"]
+COMPARED = ["is_deletion", "user_id", "version", "mark"]
+
+
+def reasons_to_drop(copy: Any, winner: Any) -> dict[str, Any]:
+    """For a copy that lost, the first reason whose condition holds; failing those, `DUPLICATE`.
+
+    Both give a column, of pandas or of Spark, for each name in `COMPARED`.
+    """
+    is_another_post = (winner["version"] == copy["version"]) & (winner["mark"] != copy["mark"])
+    return {
+        "deleted": winner["is_deletion"],
+        ID_CONFLICT: is_another_post | (winner["user_id"] != copy["user_id"]),
+    }

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from traitscope.errors import TraitscopeError
-from traitscope.storage import Location
+from traitscope.store.location import Location
 
 
 class Failures:

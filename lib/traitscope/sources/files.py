@@ -18,9 +18,9 @@ from typing import IO, Any
 import pyarrow as pa
 
 from traitscope.errors import TraitscopeError, brief
+from traitscope.settings.input import MEBIBYTE
 from traitscope.sources.records import Span
-from traitscope.sources.settings import MEBIBYTE
-from traitscope.storage import Location
+from traitscope.store.location import Location
 
 if sys.version_info >= (3, 14):
     from compression import zstd

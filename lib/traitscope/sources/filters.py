@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from traitscope.errors import TraitscopeError
+from traitscope.settings.input import InputSettings
 from traitscope.sources.dates import timestamp
-from traitscope.sources.distinct import each_distinct
-from traitscope.sources.settings import InputSettings
 from traitscope.sources.user_lists import bare_name, read_names
+from traitscope.store.arrow_tables import each_distinct
 
 _DAY = 86_400_000_000
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from itertools import chain
 
 from traitscope.errors import TraitscopeError
+from traitscope.settings.input import InputSettings
 from traitscope.sources.failures import Failures
 from traitscope.sources.files import InputFile
 from traitscope.sources.recognition import Empty, Source, Unrecognised, opens_as_dump, recognise
-from traitscope.sources.settings import InputSettings
 from traitscope.sources.table import LabelTable
-from traitscope.storage import Location
+from traitscope.store.location import Location
 
 # What is published beside a dump. It may show a few records as an example.
 _COMPANION = re.compile(

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 import psutil
 
+from traitscope.settings.input import InputSettings
 from traitscope.sources.discovery import find_files, stamps_of
 from traitscope.sources.failures import Failures
 from traitscope.sources.files import InputFile
 from traitscope.sources.findings import Companion, Findings, examine
 from traitscope.sources.plan import Plan, missing_column
 from traitscope.sources.recognition import Empty
-from traitscope.sources.settings import InputSettings
-from traitscope.storage import Location
+from traitscope.store.location import Location
 
 # What browsers, torrent clients, Hadoop and careful scripts call a file until it is whole.
 _DRAFT = re.compile(r"(?i).*\.(?:te?mp|part|partial|filepart|crdownload|inprogress|!qb|_copying_)")

@@ -13,9 +13,9 @@ import numpy as np
 
 from traitscope.errors import TraitscopeError
 from traitscope.prefetch import prefetched
+from traitscope.settings.input import MEBIBYTE, InputSettings
 from traitscope.sources.files import InputFile, too_long, wrong_encoding
 from traitscope.sources.records import Damaged, Refused, Span
-from traitscope.sources.settings import MEBIBYTE, InputSettings
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ASSIGNMENT = re.compile(rb"\s*(?:window\.YTD\.[\w.]+\s*=\s*)?")

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from traitscope.settings.input import ROLES, InputSettings
 from traitscope.sources import sample
 from traitscope.sources.columns import find_roles, named_columns, normal
 from traitscope.sources.labels import find_labels, holds_numbers, is_filled
 from traitscope.sources.records import Container, Refused, Span, as_text
-from traitscope.sources.settings import ROLES, InputSettings
 from traitscope.sources.table import LabelTable
 from traitscope.sources.table_layout import table_type
 

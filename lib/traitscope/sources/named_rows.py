@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from traitscope.errors import TraitscopeError
+from traitscope.settings.input import MEBIBYTE, InputSettings
 from traitscope.sources.columns import normal
 from traitscope.sources.files import InputFile, too_long
 from traitscope.sources.json_records import NotUtf8
 from traitscope.sources.records import Container, Damaged, Refused, Span, as_text
-from traitscope.sources.settings import MEBIBYTE, InputSettings
 
 _BATCH_ROWS = 2048
 _NULL_FOLDER = "__HIVE_DEFAULT_PARTITION__"

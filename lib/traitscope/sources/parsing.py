@@ -9,13 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from traitscope.errors import TraitscopeError
+from traitscope.settings.input import MEBIBYTE
 from traitscope.sources.filters import Filters
+from traitscope.sources.plain_text import with_wording
 from traitscope.sources.pseudonyms import Pseudonyms
 from traitscope.sources.recognition import Source
 from traitscope.sources.records import ACCOUNT, Damaged, Item, Labels, Post, Refused, Span
-from traitscope.sources.settings import MEBIBYTE
 from traitscope.sources.staging import LABEL_CLAIMS, STAGED_POSTS, Chunk, Staging
-from traitscope.sources.wording import with_wording
 
 LISTED_DAMAGE = 1000
 # Posts become columns while they are still in the processor's cache.

@@ -4,8 +4,8 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from traitscope.checkpoints import digest_of, lasting_digest
 from traitscope.errors import TraitscopeError
+from traitscope.settings.input import InputSettings
 from traitscope.sources.columns import named_columns, normal
 from traitscope.sources.corpora import KaggleMbti
 from traitscope.sources.discovery import find_files, stamps_of
@@ -15,9 +15,9 @@ from traitscope.sources.findings import Findings, examine
 from traitscope.sources.named_rows import NumberedRows
 from traitscope.sources.pseudonyms import Pseudonyms
 from traitscope.sources.recognition import Source
-from traitscope.sources.settings import InputSettings
 from traitscope.sources.table import LabelTable
 from traitscope.sources.user_lists import read_names
+from traitscope.store.checkpoints import digest_of, lasting_digest
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from traitscope.errors import TraitscopeError
-from traitscope.sources.distinct import each_distinct
+from traitscope.store.arrow_tables import each_distinct
 
 KEY_VARIABLE = "TRAITSCOPE_PSEUDONYM_KEY"
 _SHORTEST_KEY = 8

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from traitscope.errors import TraitscopeError
+from traitscope.settings.input import ROLES, InputSettings
 from traitscope.sources.bluesky import Bluesky
 from traitscope.sources.columns import find_roles, normal
 from traitscope.sources.corpora import Sentiment140
@@ -19,7 +20,6 @@ from traitscope.sources.named_rows import JsonRows, ParquetRows
 from traitscope.sources.records import Container, Format
 from traitscope.sources.reddit import Reddit
 from traitscope.sources.sample import first_records, telling_rows
-from traitscope.sources.settings import ROLES, InputSettings
 from traitscope.sources.table import Row, Table
 from traitscope.sources.table_layout import TABLES, lay_out, may_be_labels, table_type
 from traitscope.sources.twitter import Twitter

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 import pyarrow as pa
 
+from traitscope.settings.input import InputSettings
 from traitscope.sources.dates import timestamp
 from traitscope.sources.markup import from_markdown
 from traitscope.sources.records import (
@@ -17,7 +18,6 @@ from traitscope.sources.records import (
     identified,
     identifier,
 )
-from traitscope.sources.settings import InputSettings
 from traitscope.sources.user_lists import read_names
 
 DELETED_AUTHOR = "[deleted]"

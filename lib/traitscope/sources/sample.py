@@ -5,11 +5,11 @@ from itertools import islice
 from typing import Any
 
 from traitscope.errors import TraitscopeError
+from traitscope.settings.input import InputSettings
 from traitscope.sources.columns import normal
 from traitscope.sources.files import InputFile
 from traitscope.sources.labels import is_filled, is_judged_by_cells
 from traitscope.sources.records import Container, Refused
-from traitscope.sources.settings import InputSettings
 from traitscope.sources.table import Row
 
 _SAMPLE_RECORDS = 200

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from traitscope.arrow_tables import read_arrow, write_arrow, write_parquet
-from traitscope.storage import Location
+from traitscope.store.arrow_tables import read_arrow, write_arrow, write_parquet
+from traitscope.store.location import Location
 
 # The fields of `records.Post`, and the length of the text, which a deletion lacks.
 STAGED_POSTS = pa.schema(

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from traitscope.settings.input import InputSettings
 from traitscope.sources.dates import timestamp
 from traitscope.sources.labels import LabelColumn
 from traitscope.sources.records import Format, Item, Labels, Post, identified, identifier
 from traitscope.sources.reddit import DELETED_AUTHOR
-from traitscope.sources.settings import InputSettings
 
 Row = Sequence[str]
 

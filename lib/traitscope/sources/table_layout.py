@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from traitscope.settings.input import InputSettings
 from traitscope.sources.columns import find_column, find_roles, normal
 from traitscope.sources.corpora import (
     Essays,
@@ -12,7 +13,6 @@ from traitscope.sources.corpora import (
     TweetTable,
 )
 from traitscope.sources.labels import find_labels, holds_numbers
-from traitscope.sources.settings import InputSettings
 from traitscope.sources.table import LabelTable, Row, Table
 
 TABLES: dict[str, type[Table]] = {

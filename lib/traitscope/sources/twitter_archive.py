@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from traitscope.errors import TraitscopeError
+from traitscope.settings.input import InputSettings
 from traitscope.sources.dates import timestamp
 from traitscope.sources.files import InputFile
 from traitscope.sources.json_records import JsonDocument
 from traitscope.sources.records import Item, Post
-from traitscope.sources.settings import InputSettings
 from traitscope.sources.twitter import Twitter, User
 
 # The other scripts hold direct messages, likes, deleted tweets, and headers without text.

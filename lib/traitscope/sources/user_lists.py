@@ -5,7 +5,7 @@ import unicodedata
 
 from traitscope.errors import TraitscopeError
 from traitscope.sources.pseudonyms import Pseudonyms
-from traitscope.storage import Location
+from traitscope.store.location import Location
 
 _PREFIX = re.compile(r"^(?:@|/?[ur]/)")
 

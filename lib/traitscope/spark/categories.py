@@ -11,8 +11,8 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from traitscope.errors import TraitscopeError
-from traitscope.schema import USER_KEY
 from traitscope.spark.tables import Batches
+from traitscope.store.schema import USER_KEY
 from traitscope.text.category_counts import CategoryCounter
 from traitscope.text.dictionary import Dictionary
 

@@ -12,11 +12,17 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from traitscope.schema import CLAIM_FIELDS, POST_KEY, USER_KEY, Counts
-from traitscope.sources.copies import COMPARED, DUPLICATE, ID_CONFLICT, PRECEDENCE, reasons_to_drop
+from traitscope.sources.duplicates import (
+    COMPARED,
+    DUPLICATE,
+    ID_CONFLICT,
+    PRECEDENCE,
+    reasons_to_drop,
+)
 from traitscope.sources.records import ACCOUNT
 from traitscope.spark.samples import is_readable, text_hash
 from traitscope.spark.tables import FILE
+from traitscope.store.schema import CLAIM_FIELDS, POST_KEY, USER_KEY, Counts
 
 CLAIMS = pa.schema(
     [
@@ -25,7 +31,7 @@ CLAIMS = pa.schema(
         ("has_text", pa.bool_()),
         # Of a text that DEN could read.
         ("hash", pa.string()),
-        # As `sources/copies.py` has it. Null where it is not known, and then it parts no copies.
+        # As `sources/duplicates.py` has it. Null where it is not known.
         ("mark", pa.int64()),
     ]
 )

@@ -14,7 +14,7 @@ from torch import distributed
 from traitscope.den.epochs import Lesson, run_epochs
 from traitscope.den.model import DenModel
 from traitscope.spark.session import is_local
-from traitscope.storage import Location
+from traitscope.store.location import Location
 
 
 def run_epochs_distributed(

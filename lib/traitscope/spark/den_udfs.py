@@ -13,8 +13,8 @@ from pyspark.sql.types import BinaryType, DoubleType, StringType, StructField, S
 from traitscope.den.description import DenDescription
 from traitscope.den.domain import MEASURES
 from traitscope.den.sample import Sample
-from traitscope.den.settings import DenSettings
-from traitscope.encoder.settings import EncoderSettings
+from traitscope.settings.den import DenSettings
+from traitscope.settings.encoder import EncoderSettings
 from traitscope.spark.devices import Hardware
 from traitscope.spark.samples import SAMPLE
 from traitscope.spark.shipping import Shipped

@@ -20,9 +20,9 @@ from traitscope.report.aggregates import (
     safe_bins,
     safe_groups,
 )
-from traitscope.schema import USER_KEY
-from traitscope.spark.columns import quoted
 from traitscope.spark.periods import UTC_DAY
+from traitscope.spark.tables import quoted
+from traitscope.store.schema import USER_KEY
 
 # More would narrow intervals that are already too narrow to see, at the cost of a large shuffle.
 _MOST_GROUPED_USERS = 100_000

@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 from traitscope.den.description import DenDescription
 from traitscope.den.domain import USUAL_RANGE
 from traitscope.limits_of_use import SMALLEST_GROUP
-from traitscope.spark.columns import column
+from traitscope.spark.tables import column
 
 # A tenth of the training users lie outside their own usual range.
 _MOST_OUTSIDE = 0.5

@@ -9,13 +9,12 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
-from traitscope.output import Output
-from traitscope.schema import POST_KEY, POSTS, USER_KEY
 from traitscope.spark.claims import KEPT, is_new
-from traitscope.spark.columns import quoted
 from traitscope.spark.samples import hashed_texts, lowest_hashes
-from traitscope.spark.tables import FILE, materialise, read_table, write_table
-from traitscope.storage import Location
+from traitscope.spark.tables import FILE, materialise, quoted, read_table, write_table
+from traitscope.store.location import Location
+from traitscope.store.output import Output
+from traitscope.store.schema import POST_KEY, POSTS, USER_KEY
 
 SAMPLES = pa.schema((name, pa.string()) for name in (*USER_KEY, "hash", "text"))
 # What every posts table has, whichever models ran.

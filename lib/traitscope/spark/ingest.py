@@ -17,13 +17,11 @@ import psutil
 from pyspark import SparkContext
 from pyspark.sql import DataFrame, SparkSession
 
-from traitscope.checkpoints import once
 from traitscope.errors import TraitscopeError
-from traitscope.schema import ARRIVALS, POSTS, Counts
 from traitscope.sources.audit import commonest_damage, damaged_lines, describe
+from traitscope.sources.cleaning import Finishing
 from traitscope.sources.csv_rows import CutInsideRow
 from traitscope.sources.duplicates import keys_by_bucket, verdicts
-from traitscope.sources.finishing import Finishing
 from traitscope.sources.parsing import LISTED_DAMAGE, Parsing, Piece, Tally
 from traitscope.sources.plan import Plan
 from traitscope.sources.recognition import Source
@@ -33,7 +31,9 @@ from traitscope.spark.labels import labels_by_user
 from traitscope.spark.session import is_local
 from traitscope.spark.tables import parquet_files, read_table
 from traitscope.spark.tasks import dealt, task_count
-from traitscope.storage import Location
+from traitscope.store.checkpoints import once
+from traitscope.store.location import Location
+from traitscope.store.schema import ARRIVALS, POSTS, Counts
 
 _LARGE_FILE = 2**24
 _SHARE_OF_MEMORY = 0.7

@@ -3,7 +3,7 @@
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from traitscope.schema import USER_KEY
+from traitscope.store.schema import USER_KEY
 
 
 def labels_by_user(claims: DataFrame, names: list[str], posts: DataFrame) -> DataFrame:

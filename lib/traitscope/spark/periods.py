@@ -5,12 +5,12 @@ from pyspark.sql import Window as Rows
 from pyspark.sql import functions as F
 
 from traitscope.limits_of_use import SMALLEST_GROUP
-from traitscope.questions.settings import Window
-from traitscope.schema import USER_KEY
+from traitscope.settings.analysis import Window
 from traitscope.slda.model import SldaModel
-from traitscope.spark.columns import column
 from traitscope.spark.samples import user_samples
+from traitscope.spark.tables import column
 from traitscope.spark.users import user_sums, users_table
+from traitscope.store.schema import USER_KEY
 
 # Until the table is written a period is its first day, counted from 1970. These two are no days.
 PERIOD_KEY = [*USER_KEY, "first_day"]

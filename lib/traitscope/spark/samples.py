@@ -6,8 +6,8 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from traitscope.den.sample import LONGEST_TEXT
-from traitscope.schema import USER_KEY
 from traitscope.sources.corpora import KaggleMbti
+from traitscope.store.schema import USER_KEY
 
 SAMPLE = ["texts", "english_words", "other_words"]
 

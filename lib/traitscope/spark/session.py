@@ -1,9 +1,12 @@
 """Starts Spark, or joins the session of `spark-submit` or of the caller."""
 
+import contextlib
 import math
 import os
 import re
+import shutil
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,11 +17,9 @@ from pyspark.errors import PySparkRuntimeError
 from pyspark.sql import SparkSession
 
 from traitscope.errors import TraitscopeError
+from traitscope.settings.run import SparkSettings
 from traitscope.spark.cluster import check_executors, check_gpu_request, is_local_master
-from traitscope.spark.java import INSTALL_JAVA, require_java
-from traitscope.spark.settings import SparkSettings
-from traitscope.spark.warm_up import warm_up_sql
-from traitscope.storage import Location
+from traitscope.store.location import Location
 
 _DEFAULTS = {
     "spark.app.name": "traitscope",
@@ -171,3 +172,32 @@ def unwrapping_errors() -> Iterator[None]:
         if found := _RAISED_ON_EXECUTOR.search(str(error)):
             raise TraitscopeError(found[1].strip()) from None
         raise
+
+
+INSTALL_JAVA = (
+    "Spark needs Java 17 or newer. Install it with one of:\n"
+    "  sudo apt-get install openjdk-17-jre-headless\n"
+    "  brew install openjdk@17\n"
+    "  conda install -c conda-forge openjdk=17"
+)
+
+
+def require_java() -> None:
+    """Use `JAVA_HOME`, else the Java of this Python environment, else the one on the path."""
+    if os.environ.get("JAVA_HOME"):
+        return
+    if shutil.which("java", path=os.path.join(sys.prefix, "bin")):
+        os.environ["JAVA_HOME"] = sys.prefix
+    elif not shutil.which("java"):
+        raise TraitscopeError(INSTALL_JAVA)
+
+
+def warm_up_sql(spark: SparkSession, folder: Location) -> None:
+    def query() -> None:
+        # The job may end first, and stop Spark.
+        with contextlib.suppress(Exception):
+            spark.range(1).selectExpr("id", "string(id) AS name").write.parquet(folder.spark_path)
+            rows = spark.read.schema("id long, name string").parquet(folder.spark_glob)
+            rows.groupBy("name").avg("id").join(rows, "name", "left").collect()
+
+    threading.Thread(target=query, daemon=True).start()

@@ -8,8 +8,8 @@ from pathlib import Path
 from pyspark import SparkFiles
 from pyspark.sql import SparkSession
 
-from traitscope.artifact import fingerprint
 from traitscope.spark.session import is_local
+from traitscope.store.saved_models import fingerprint
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 from pyspark import Broadcast, SparkContext, cloudpickle
 
-from traitscope.arrow_tables import parted, read_arrow, write_arrow
 from traitscope.slda.design import Design
 from traitscope.slda.documents import Documents
 from traitscope.slda.shards import Integers, Shards, default_shard_count, write_shard
 from traitscope.slda.vocabulary import Vocabulary
 from traitscope.spark.slda_words import Tokenised
-from traitscope.storage import Location
+from traitscope.store.arrow_tables import parted, read_arrow, write_arrow
+from traitscope.store.location import Location
 from traitscope.text.tokens import Tokens
 
 _DOCUMENTS = "documents"

@@ -9,11 +9,11 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, Row
 from pyspark.sql import functions as F
 
-from traitscope.schema import POST_KEY
 from traitscope.slda.inference import Matrix
 from traitscope.slda.model import SldaModel
 from traitscope.slda.refiner import Refiner, moments, unit_vectors
 from traitscope.spark.den_udfs import ShippedEncoder
+from traitscope.store.schema import POST_KEY
 
 _POSTS_AT_ONCE = 2000
 

@@ -8,7 +8,6 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
-from traitscope.arrow_tables import write_parquet
 from traitscope.slda.documents import Documents
 from traitscope.slda.model import SldaModel
 from traitscope.slda.norms import Norm, estimate_norm
@@ -17,7 +16,8 @@ from traitscope.spark.slda_fit import encoded_batch
 from traitscope.spark.slda_refine import in_task
 from traitscope.spark.tables import files_of
 from traitscope.spark.tasks import TableFile, spread
-from traitscope.storage import Location
+from traitscope.store.arrow_tables import write_parquet
+from traitscope.store.location import Location
 
 _UNITS = 1e7
 _Z_95 = 1.96

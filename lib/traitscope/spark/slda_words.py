@@ -11,13 +11,13 @@ import pyarrow.compute as pc
 from pyspark import RDD
 from pyspark.sql import DataFrame
 
-from traitscope.arrow_tables import hashes, parted, read_arrow, write_arrow
-from traitscope.schema import POST_KEY
 from traitscope.slda import vocabulary as words
 from traitscope.slda.design import Design, Designer
 from traitscope.spark.tables import files_of
 from traitscope.spark.tasks import TableFile, spread
-from traitscope.storage import Location
+from traitscope.store.arrow_tables import hashes, parted, read_arrow, write_arrow
+from traitscope.store.location import Location
+from traitscope.store.schema import POST_KEY
 from traitscope.text.tokens import tokenise
 
 _BATCHES_ADDED_AT_ONCE = 4

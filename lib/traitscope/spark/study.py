@@ -9,11 +9,11 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
-from traitscope.schema import POST_KEY, USER_KEY
 from traitscope.slda.model import SldaModel
-from traitscope.spark.columns import quoted
 from traitscope.spark.slda_scores import estimate_norms, score_posts, share_sums, user_shares
+from traitscope.spark.tables import quoted
 from traitscope.spark.users import user_sums
+from traitscope.store.schema import POST_KEY, USER_KEY
 
 
 def sample_texts(posts: DataFrame, most_words: int) -> pa.Array:

@@ -12,13 +12,13 @@ from weakref import WeakKeyDictionary
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark import TaskContext
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StringType, StructField, StructType
 
-from traitscope.checkpoints import once
-from traitscope.storage import Location
+from traitscope.store.checkpoints import once
+from traitscope.store.location import Location
 
 Batches = Iterator[pa.RecordBatch]
 
@@ -132,3 +132,12 @@ def _read_with_arrow(
 
     tasks = max(spark.sparkContext.defaultParallelism, len(files) // _FILES_IN_A_TASK)
     return spark.range(len(files), numPartitions=min(tasks, len(files))).mapInArrow(read, schema)
+
+
+def quoted(name: str) -> str:
+    """For SQL, and wherever Spark parses a name."""
+    return "`{}`".format(name.replace("`", "``"))
+
+
+def column(name: str) -> Column:
+    return F.col(quoted(name))

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark import RDD, SparkContext
 
-from traitscope.storage import Location
+from traitscope.store.location import Location
 
 _JOBS_PER_TASK = 20
 # Work is done once for each distinct word of a batch, so batches are as large as memory allows.

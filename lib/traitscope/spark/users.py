@@ -3,10 +3,10 @@
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from traitscope.schema import USER_KEY
 from traitscope.slda.model import SldaModel
-from traitscope.spark.columns import column
 from traitscope.spark.slda_scores import share_sums, user_shares
+from traitscope.spark.tables import column
+from traitscope.store.schema import USER_KEY
 
 
 def user_sums(posts: DataFrame, topics: SldaModel | None, key: list[str] = USER_KEY) -> DataFrame:

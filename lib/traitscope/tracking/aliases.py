@@ -7,7 +7,7 @@ from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
 from traitscope.errors import TraitscopeError, brief
-from traitscope.tracking.store import connect
+from traitscope.tracking.client import connect
 
 CHAMPION = "champion"
 _REPLACED = "traitscope.replaced"

@@ -15,8 +15,8 @@ from mlflow.entities import LoggedModelOutput
 from mlflow.models import Model, ModelSignature
 from mlflow.types.schema import Array, ColSpec, DataType, Schema
 
-from traitscope.artifact import read_description
-from traitscope.tracking.store import connect
+from traitscope.store.saved_models import read_description
+from traitscope.tracking.client import connect
 from traitscope.tracking.wheel import write_wheel
 
 # traitscope brings the rest. These are pinned because the scores depend on them.

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from traitscope.artifact import DESCRIPTION, fingerprint, read_description
 from traitscope.errors import TraitscopeError, brief, without_credentials
-from traitscope.manifest import read_manifest
-from traitscope.storage import Location
-from traitscope.tracking.store import connect
+from traitscope.store.location import Location
+from traitscope.store.manifest import read_manifest
+from traitscope.store.saved_models import DESCRIPTION, fingerprint, read_description
+from traitscope.tracking.client import connect
 
 
 @dataclass(frozen=True)

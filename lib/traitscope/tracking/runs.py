@@ -12,8 +12,8 @@ from typing import Any
 
 from traitscope import __version__
 from traitscope.errors import TraitscopeError, brief
-from traitscope.tracking.settings import TrackingSettings
-from traitscope.tracking.store import connect, experiment_id
+from traitscope.settings.run import TrackingSettings
+from traitscope.tracking.client import connect, experiment_id
 
 log = logging.getLogger(__name__)
 

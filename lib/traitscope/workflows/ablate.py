@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
+from traitscope.analysis.validation.ablations import variants
+from traitscope.analysis.validation.tables import ablation_page
 from traitscope.den.training import held_out_figures
 from traitscope.den.word_vectors import word_vectors
 from traitscope.errors import TraitscopeError
-from traitscope.evaluation.den_tables import ablation_page
-from traitscope.evaluation.den_variants import variants
 from traitscope.workflows.labelled_users import read_labelled_users
 from traitscope.workflows.request import Request
 from traitscope.workflows.run import running

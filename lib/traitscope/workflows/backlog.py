@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from traitscope.checkpoints import lasting_digest
 from traitscope.errors import Outcome, TraitscopeError
-from traitscope.manifest import live_files, read_manifest
 from traitscope.sources.inbox import Inbox
 from traitscope.sources.plan import Plan
 from traitscope.sources.user_lists import listed_as, read_names
-from traitscope.storage import Location
+from traitscope.store.checkpoints import lasting_digest
+from traitscope.store.location import Location
+from traitscope.store.manifest import live_files, read_manifest
 from traitscope.workflows.request import Request
 
 # The settings of the input that choose posts for good. Opt-outs can follow, and the others say

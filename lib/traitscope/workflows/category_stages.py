@@ -2,8 +2,8 @@
 
 from pyspark.sql import DataFrame
 
-from traitscope.checkpoints import lasting_digest
 from traitscope.spark.categories import category_rates, category_schema
+from traitscope.store.checkpoints import lasting_digest
 from traitscope.text.dictionary import Dictionary
 from traitscope.text.liwc import load_dictionary
 from traitscope.workflows.run import Run

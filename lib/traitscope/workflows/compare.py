@@ -2,13 +2,12 @@
 
 import pyarrow as pa
 
+from traitscope.analysis.compare.comparison import compare, comparison_text
+from traitscope.analysis.compare.sides import CONDITIONS, Side
+from traitscope.analysis.spreadsheet import Spreadsheet
 from traitscope.errors import TraitscopeError
-from traitscope.questions.comparison import compare
-from traitscope.questions.comparison_text import comparison_text
-from traitscope.questions.sides import CONDITIONS, Side
-from traitscope.questions.spreadsheet import Spreadsheet
-from traitscope.results import StoredResults
-from traitscope.storage import Location
+from traitscope.store.location import Location
+from traitscope.store.results import StoredResults
 from traitscope.workflows.request import Request
 
 

@@ -10,15 +10,15 @@ from traitscope.den.description import DenDescription
 from traitscope.den.domain import MEASURES
 from traitscope.den.starter import STARTER_MODEL
 from traitscope.encoder.files import suits_int8
-from traitscope.encoder.settings import EncoderSettings
 from traitscope.report.drift_notes import drift_notes, is_out_of_domain
-from traitscope.schema import USER_KEY
+from traitscope.settings.encoder import EncoderSettings
 from traitscope.spark.den_udfs import ShippedEncoder, scores_column
 from traitscope.spark.devices import find_hardware
 from traitscope.spark.drift import drift
 from traitscope.spark.samples import SAMPLE
 from traitscope.spark.shipping import ship
 from traitscope.spark.tables import read_table, write_once
+from traitscope.store.schema import USER_KEY
 from traitscope.tracking.registry import ResolvedModel
 from traitscope.workflows.workspace import Workspace
 

@@ -8,21 +8,20 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from traitscope.den.card import METRIC_TITLES
-from traitscope.den.corpus import Corpus
-from traitscope.den.metrics import Predictions
-from traitscope.den.model import DenModel
-from traitscope.errors import TraitscopeError
-from traitscope.evaluation.den_baselines import (
+from traitscope.analysis.validation.baselines import (
     Fold,
     baseline_scores,
     count_terms,
     stratified_folds,
 )
-from traitscope.evaluation.den_comparison import compare
-from traitscope.evaluation.den_held_out import HeldOut
-from traitscope.evaluation.den_tables import evaluation_page
-from traitscope.extras import missing_from, require_extra
+from traitscope.analysis.validation.bootstrap import compare
+from traitscope.analysis.validation.held_out import HeldOut
+from traitscope.analysis.validation.tables import evaluation_page
+from traitscope.den.card import METRIC_TITLES
+from traitscope.den.corpus import Corpus
+from traitscope.den.metrics import Predictions
+from traitscope.den.model import DenModel
+from traitscope.errors import TraitscopeError, missing_from, require_extra
 from traitscope.report.accuracy_report import accuracy_report
 from traitscope.spark.samples import user_key, user_samples
 from traitscope.text.masking import Masking, clean_for_den

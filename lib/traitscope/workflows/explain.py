@@ -8,15 +8,15 @@ from pathlib import Path
 import pandas as pd
 import pyarrow.compute as pc
 
+from traitscope.analysis.explain.explanation import Explanation
+from traitscope.analysis.explain.text import explanation_text
 from traitscope.den.description import DenDescription
-from traitscope.den.settings import DenSettings
 from traitscope.den.starter import STARTER_MODEL
-from traitscope.encoder.settings import EncoderSettings
 from traitscope.errors import TraitscopeError
-from traitscope.questions.explanation import Explanation
-from traitscope.questions.explanation_text import explanation_text
-from traitscope.results import StoredResults
-from traitscope.storage import Location
+from traitscope.settings.den import DenSettings
+from traitscope.settings.encoder import EncoderSettings
+from traitscope.store.location import Location
+from traitscope.store.results import StoredResults
 from traitscope.tracking.registry import resolve_model
 from traitscope.workflows.post_texts import english_posts
 from traitscope.workflows.request import Request
@@ -95,7 +95,7 @@ def _den_folder(results: StoredResults, user: pd.Series, given: str | None, scra
 def _explain_shares(
     results: StoredResults, user: pd.Series, posts: pd.DataFrame, top: int, scratch: Path
 ) -> list[Explanation]:
-    from traitscope.questions.pen_explanation import explain_shares
+    from traitscope.analysis.explain.deletions import explain_shares
     from traitscope.slda.model import SldaModel
 
     model = SldaModel.load(resolve_model(results.folder.address, "slda", scratch).folder)
@@ -113,9 +113,9 @@ def _explain_traits(
     den: Path,
     traits: list[str],
 ) -> list[Explanation]:
+    from traitscope.analysis.explain.den import explain_traits
     from traitscope.den.model import DenModel
     from traitscope.encoder.linear import has_onednn
-    from traitscope.questions.den_explanation import explain_traits
 
     recorded = results.model("den").get("precision", "auto")
     precision = request.settings.encoder.precision

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from traitscope.questions.spreadsheet import LONGEST_CELL, Spreadsheet
-from traitscope.results import StoredResults
-from traitscope.storage import Location
+from traitscope.analysis.spreadsheet import LONGEST_CELL, Spreadsheet
+from traitscope.store.location import Location
+from traitscope.store.results import StoredResults
 from traitscope.workflows.request import Request
 
 

@@ -3,10 +3,7 @@
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from traitscope.checkpoints import digest_of
 from traitscope.errors import TraitscopeError
-from traitscope.manifest import read_manifest
-from traitscope.schema import POST_KEY, USER_KEY
 from traitscope.slda.model import SldaModel
 from traitscope.spark import history
 from traitscope.spark.claims import CLAIMS, claims_of, is_new, judge, recount
@@ -15,6 +12,9 @@ from traitscope.spark.ingest import ingest
 from traitscope.spark.samples import user_samples
 from traitscope.spark.tables import materialise
 from traitscope.spark.users import user_sums, users_table
+from traitscope.store.checkpoints import digest_of
+from traitscope.store.manifest import read_manifest
+from traitscope.store.schema import POST_KEY, USER_KEY
 from traitscope.workflows.backlog import Backlog
 from traitscope.workflows.den_stages import Den, score_den
 from traitscope.workflows.increment_models import Models, choose_models

@@ -10,20 +10,19 @@ import pyarrow.parquet as pq
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from traitscope.artifact import fingerprint
-from traitscope.checkpoints import digest_of
 from traitscope.den.corpus import Corpus
 from traitscope.den.readers import choose_reader
-from traitscope.den.settings import DenSettings
 from traitscope.encoder.files import fetch_encoder
-from traitscope.encoder.settings import EncoderSettings
 from traitscope.errors import TraitscopeError
-from traitscope.schema import USER_KEY
-from traitscope.spark.columns import quoted
+from traitscope.settings.den import DenSettings
+from traitscope.settings.encoder import EncoderSettings
 from traitscope.spark.den_udfs import graph_column
 from traitscope.spark.samples import post_mark, user_key, user_samples, without_shared_posts
-from traitscope.spark.tables import write_once
-from traitscope.storage import Location
+from traitscope.spark.tables import quoted, write_once
+from traitscope.store.checkpoints import digest_of
+from traitscope.store.location import Location
+from traitscope.store.saved_models import fingerprint
+from traitscope.store.schema import USER_KEY
 from traitscope.text.dictionary import Dictionary
 from traitscope.workflows.den_stages import ship_encoder
 from traitscope.workflows.ingest import note_conflicting_labels, read_dump

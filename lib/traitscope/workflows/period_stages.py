@@ -4,7 +4,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from traitscope.den.domain import MEASURES
-from traitscope.questions.settings import Window
+from traitscope.settings.analysis import Window
 from traitscope.slda.model import SldaModel
 from traitscope.spark.periods import (
     ALL_TIME,

@@ -7,13 +7,13 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from traitscope.errors import TraitscopeError
-from traitscope.manifest import live_files, read_manifest
-from traitscope.results import StoredResults, dataset_of
-from traitscope.schema import POST_KEY
+from traitscope.settings.input import InputSettings
 from traitscope.sources.inbox import Inbox
 from traitscope.sources.plan import Plan, plan_reading
-from traitscope.sources.settings import InputSettings
-from traitscope.storage import Location
+from traitscope.store.location import Location
+from traitscope.store.manifest import live_files, read_manifest
+from traitscope.store.results import StoredResults, dataset_of
+from traitscope.store.schema import POST_KEY
 from traitscope.workflows.request import Request
 
 log = logging.getLogger(__name__)

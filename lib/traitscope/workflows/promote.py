@@ -6,13 +6,13 @@ from functools import reduce
 
 import numpy as np
 
-from traitscope.artifact import read_description
+from traitscope.analysis.validation.topic_models import contest
 from traitscope.den.description import DenDescription
 from traitscope.den.training import held_out_figures
 from traitscope.errors import Outcome, TraitscopeError
-from traitscope.slda.contest import contest
 from traitscope.slda.model import SldaModel
 from traitscope.spark.study import sample_texts
+from traitscope.store.saved_models import read_description
 from traitscope.tracking.aliases import champion_of, crown
 from traitscope.tracking.registry import ResolvedModel, fetch_version
 from traitscope.workflows.den_stages import Den

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from traitscope.config import Settings
+from traitscope.settings.loading import Settings
 
 
 @dataclass(frozen=True)

@@ -16,14 +16,14 @@ from typing import Any
 from pyspark.sql import DataFrame, SparkSession
 
 from traitscope import __version__
-from traitscope.config import flatten, recorded_settings
 from traitscope.errors import TraitscopeError, without_credentials
-from traitscope.output import INCREMENTAL, Output
 from traitscope.report.summary import summary
-from traitscope.schema import Counts
+from traitscope.settings.loading import flatten, recorded_settings
 from traitscope.spark.session import spark_session, unwrapping_errors
 from traitscope.spark.tables import read_table, write_table
-from traitscope.storage import Location
+from traitscope.store.location import Location
+from traitscope.store.output import INCREMENTAL, Output
+from traitscope.store.schema import Counts
 from traitscope.tracking.registry import ResolvedModel
 from traitscope.tracking.runs import Tracker
 from traitscope.workflows.request import Request

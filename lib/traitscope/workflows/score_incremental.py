@@ -1,8 +1,8 @@
 """`traitscope score --incremental`. With nothing to do, it ends before Spark is even imported."""
 
 from traitscope.errors import TraitscopeError
-from traitscope.output import INCREMENTAL, Output
-from traitscope.storage import Location
+from traitscope.store.location import Location
+from traitscope.store.output import INCREMENTAL, Output
 from traitscope.workflows.backlog import Backlog
 from traitscope.workflows.request import Request
 

@@ -6,12 +6,10 @@ from typing import NamedTuple
 
 from pyspark.sql import DataFrame
 
-from traitscope.artifact import amend_description
-from traitscope.checkpoints import once
 from traitscope.encoder.files import fetch_encoder
-from traitscope.encoder.settings import EncoderSettings
 from traitscope.report.fit_notes import fit_notes
 from traitscope.report.slda_card import slda_card
+from traitscope.settings.encoder import EncoderSettings
 from traitscope.slda.design import Designer
 from traitscope.slda.fit import fit
 from traitscope.slda.model import SldaModel
@@ -23,7 +21,9 @@ from traitscope.spark.slda_scores import estimate_norms, scored_schema, write_sc
 from traitscope.spark.slda_words import design_topics, tokenise_posts
 from traitscope.spark.tables import materialise, parquet_files, read_table
 from traitscope.spark.users import user_sums
-from traitscope.storage import Location
+from traitscope.store.checkpoints import once
+from traitscope.store.location import Location
+from traitscope.store.saved_models import amend_description
 from traitscope.workflows.den_stages import ship_encoder
 from traitscope.workflows.run import Run
 from traitscope.workflows.workspace import Workspace

@@ -1,8 +1,7 @@
 """`traitscope study`: the evaluation of SLDA's paper, on any dump."""
 
-from traitscope.errors import TraitscopeError
-from traitscope.evaluation.study.tables import TooLittleData, page
-from traitscope.extras import require_extra
+from traitscope.analysis.study.tables import TooLittleData, page
+from traitscope.errors import TraitscopeError, require_extra
 from traitscope.workflows.request import Request
 from traitscope.workflows.run import running
 

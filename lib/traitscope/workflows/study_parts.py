@@ -7,26 +7,26 @@ import pandas as pd
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from traitscope.evaluation.study import correlations
-from traitscope.evaluation.study.classifiers import LEARNABILITY, classify
-from traitscope.evaluation.study.comparison import compare, n_topics
-from traitscope.evaluation.study.corpus import Corpus
-from traitscope.evaluation.study.labelled import Labelled
-from traitscope.evaluation.study.settings import Part
-from traitscope.evaluation.study.similarity import similarity
-from traitscope.evaluation.study.tables import Table, TooLittleData
+from traitscope.analysis.study import correlations
+from traitscope.analysis.study.classifiers import LEARNABILITY, classify
+from traitscope.analysis.study.comparison import compare, n_topics
+from traitscope.analysis.study.corpus import Corpus
+from traitscope.analysis.study.labelled import Labelled
+from traitscope.analysis.study.similarity import similarity
+from traitscope.analysis.study.tables import Table, TooLittleData
 from traitscope.report.fit_notes import fit_notes
-from traitscope.schema import USER_KEY
+from traitscope.settings.analysis import Part
+from traitscope.settings.slda import SldaSettings
 from traitscope.slda.design import Designer
 from traitscope.slda.fit import fit
 from traitscope.slda.model import SldaModel
 from traitscope.slda.seeds import read_seeds
-from traitscope.slda.settings import SldaSettings
 from traitscope.spark import study as on_spark
 from traitscope.spark.distributions import value_counts
 from traitscope.spark.slda_fit import write_shards
 from traitscope.spark.slda_scores import score_posts
 from traitscope.spark.slda_words import design_topics, tokenise_posts
+from traitscope.store.schema import USER_KEY
 from traitscope.workflows.ingest import note_conflicting_labels, read_dump
 from traitscope.workflows.run import Run
 

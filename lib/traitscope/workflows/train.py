@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from traitscope.analysis.validation.bootstrap import compare
+from traitscope.analysis.validation.held_out import HeldOut
 from traitscope.den.card import METRIC_TITLES, model_card
 from traitscope.den.description import DenDescription
 from traitscope.den.metrics import Predictions
-from traitscope.evaluation.den_comparison import compare
-from traitscope.evaluation.den_held_out import HeldOut
 from traitscope.limits_of_use import SMALLEST_GROUP
 from traitscope.report.accuracy_report import accuracy_report
 from traitscope.workflows.labelled_users import read_labelled_users

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from traitscope.checkpoints import digest_of
+from traitscope.analysis.validation.held_out import HeldOut
 from traitscope.den.card import CARD, model_card
 from traitscope.den.corpus import Corpus, Split
 from traitscope.den.description import DenDescription
@@ -21,9 +21,9 @@ from traitscope.den.word_vectors import word_vectors
 from traitscope.encoder.files import fetch_encoder
 from traitscope.encoder.model import Encoder
 from traitscope.errors import TraitscopeError
-from traitscope.evaluation.den_held_out import HeldOut
 from traitscope.spark.den_training import run_epochs_distributed
 from traitscope.spark.drift import english_share
+from traitscope.store.checkpoints import digest_of
 from traitscope.text.liwc import load_dictionary
 from traitscope.workflows.labelled_users import FEWEST_USERS, LabelledUsers, build_corpus
 from traitscope.workflows.workspace import Workspace

@@ -10,10 +10,10 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
-from traitscope.checkpoints import digest_of
-from traitscope.config import Settings
+from traitscope.settings.loading import Settings
 from traitscope.spark.progress import showing_progress
-from traitscope.storage import Location
+from traitscope.store.checkpoints import digest_of
+from traitscope.store.location import Location
 from traitscope.tracking.registry import ResolvedModel, resolve_model
 
 log = logging.getLogger(__name__)

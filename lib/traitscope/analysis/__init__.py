@@ -1,0 +1,1 @@
+"""What is done with scores: comparing, explaining, validating and the papers' studies."""

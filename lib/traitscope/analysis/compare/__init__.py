@@ -1,0 +1,1 @@
+"""How two groups of users, two periods or two runs differ."""

@@ -1,0 +1,239 @@
+"""How two sides differ in each score, with the user as the unit."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from traitscope.analysis.compare.effects import Effect, effect, holm
+from traitscope.analysis.compare.sides import Side
+from traitscope.analysis.terminal import columns, paragraph
+from traitscope.errors import TraitscopeError
+from traitscope.limits_of_use import SMALLEST_GROUP
+from traitscope.settings.analysis import CompareSettings
+from traitscope.store.results import StoredResults
+from traitscope.store.schema import USER_KEY
+
+# Beyond this ratio of the sides' typical amounts of text, length alone moves scores visibly.
+_UNEVEN_TEXT = 1.25
+
+_READING: dict[str, Callable[[StoredResults], object]] = {
+    "den.min_words": lambda results: results.model("den").get("min_words"),
+    "the encoder's precision": lambda results: results.model("den").get("precision"),
+}
+
+# A measure's name, and each user's value on side A and on side B.
+Measure = tuple[str, np.ndarray, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    # A row for each `measure`, with the fields of an `Effect` and `p_holm`.
+    table: pd.DataFrame
+    notes: list[str]
+
+
+def compare(a: Side, b: Side, settings: CompareSettings) -> Comparison:
+    users = _Users(a, b, settings)
+    rows, too_few = [], []
+    for name, of_a, of_b in (*users.shares(), *users.traits(), *users.categories()):
+        if settings.paired:
+            of_a, of_b = np.where(np.isnan(of_a + of_b), np.nan, [of_a, of_b])
+        if min(np.isfinite(of_a).sum(), np.isfinite(of_b).sum()) < SMALLEST_GROUP:
+            too_few.append(name)
+        else:
+            rows.append((name, *effect(of_a, of_b, settings.confidence)))
+    if too_few:
+        users.notes.append(
+            f"Left out, as under {SMALLEST_GROUP} users of a side have a score: "
+            f"{', '.join(too_few)}."
+        )
+    if not rows:
+        raise TraitscopeError("\n".join(["There is no score to compare.", *users.notes[-3:]]))
+    table = pd.DataFrame(rows, columns=["measure", *Effect._fields])
+    return Comparison(table.assign(p_holm=holm(table["p"].to_numpy())), users.notes)
+
+
+class _Users:
+    """The users of either side in one order, and their values. Caveats collect in `notes`."""
+
+    def __init__(self, a: Side, b: Side, settings: CompareSettings) -> None:
+        self._sides, self._settings = (a, b), settings
+        self.notes: list[str] = []
+        members = [
+            side.users.filter(pc.field("posts") >= settings.min_posts) for side in self._sides
+        ]
+        keys = [key for table in members for key in _keys(table).chunks]
+        self._keys = pc.unique(pa.chunked_array(keys, pa.large_string()))
+        self._is_member = [np.isfinite(self._lined_up(table)("posts")) for table in members]
+        self._both = int(np.logical_and(*self._is_member).sum())
+        for name, side, table in zip("AB", self._sides, members, strict=True):
+            if len(table) < SMALLEST_GROUP:
+                raise TraitscopeError(
+                    f"Side {name} ({side.label or side.results.folder}) has {len(table)} users "
+                    f"with enough English posts. A group needs {SMALLEST_GROUP}."
+                    + (
+                        " Check its spelling against the posts table."
+                        if not len(side.users)
+                        else ""
+                    )
+                )
+        if settings.paired and self._both < SMALLEST_GROUP:
+            raise TraitscopeError(
+                f"{self._both} users are on both sides, and --paired needs {SMALLEST_GROUP}."
+            )
+        if not settings.paired and SMALLEST_GROUP <= self._both < len(self._keys):
+            self.notes.append(
+                f"{self._both:,} of {len(self._keys):,} users are on both sides, so a difference "
+                "may come from who takes part. --paired gives the change within those users."
+            )
+
+    def shares(self) -> Iterator[Measure]:
+        """Plain means: shrunk ones would draw each side in by how few posts its users have."""
+        names = self._common("slda", "--topics", lambda side: side.results.share_columns)
+        if names:
+            self._note_length_of_posts()
+        return self._measures(names, [side.users for side in self._sides])
+
+    def _note_length_of_posts(self) -> None:
+        tables = [side.users for side in self._sides]
+        (_, *words), (_, *posts) = self._measures(["words", "posts"], tables)
+        a, b = np.nanmedian(np.divide(words, posts), axis=1)
+        if max(a, b) > _UNEVEN_TEXT * min(a, b):
+            self.notes.append(
+                f"A typical user's posts have {a:,.0f} words in A and {b:,.0f} in B. A longer post "
+                "holds more evidence, so all its shares are higher, which by itself can make a "
+                "difference."
+            )
+
+    def traits(self) -> Iterator[Measure]:
+        names = self._common(
+            "den", "--model and den.population", lambda side: side.results.trait_columns
+        )
+        tables = [_trait_scores(side, names) for side in self._sides] if names else []
+        if None in tables:
+            self.notes.append(
+                "DEN is left out: it scores a period only if that is made of whole windows of "
+                "`score --window`."
+            )
+        elif tables:
+            self._note_how_den_reads(tables)
+            yield from self._measures(names, tables)
+
+    def categories(self) -> Iterator[Measure]:
+        if not self._settings.categories:
+            return
+        if any(side.span for side in self._sides):
+            raise TraitscopeError(
+                "Category rates are over all of a user's posts. To compare periods, score each "
+                "with --since and --until, and give the two folders."
+            )
+        a, b = (side.results.table("categories").to_table() for side in self._sides)
+        if len({side.results.manifest["categories"]["dictionary"] for side in self._sides}) > 1:
+            raise TraitscopeError("The two folders' category rates are by different dictionaries.")
+        names = [field.name for field in a.schema if pa.types.is_floating(field.type)]
+        yield from self._measures(names, [a, b])
+
+    def _common(self, kind: str, flags: str, columns: Callable[[Side], list[str]]) -> list[str]:
+        a, b = self._sides
+        if not (columns(a) and columns(b)):
+            return []
+        if a.results != b.results and not _are_on_one_scale(kind, a.results, b.results):
+            self.notes.append(
+                f"{kind.upper()}'s scores are left out, as the folders were scored by different "
+                f"models or scales. Score both with the same {flags}."
+            )
+            return []
+        return columns(a)
+
+    def _note_how_den_reads(self, tables: list[pa.Table]) -> None:
+        ((_, *words),) = self._measures(["words"], tables)
+        if all(np.isfinite(of_side).any() for of_side in words):
+            a, b = map(np.nanmedian, words)
+            if max(a, b) > _UNEVEN_TEXT * min(a, b):
+                self.notes.append(
+                    f"A DEN score rests on a median of {a:,.0f} words in A and {b:,.0f} in B. DEN "
+                    "draws a score towards its training mean when it has little to read, which "
+                    "by itself can make a difference."
+                )
+        first, second = self._sides
+        if differing := [
+            n for n, how in _READING.items() if how(first.results) != how(second.results)
+        ]:
+            self.notes.append(
+                f"The two runs differ in {' and '.join(differing)}, which can make a difference."
+            )
+        if any(side.results.has_mixed_models for side in self._sides):
+            self.notes.append(
+                "Some users keep the DEN scores of an earlier model, which can make a difference "
+                "too. `score --incremental --backfill` scores all with one."
+            )
+        is_shared = self._both and first.results == second.results and first.span == second.span
+        if is_shared or any(side.names_communities for side in self._sides):
+            self.notes.append(
+                "DEN's scores and category rates are of a user's posts in all communities, so in "
+                "one period a user on both sides has the same in both."
+            )
+
+    def _measures(self, names: list[str], tables: list[pa.Table]) -> Iterator[Measure]:
+        columns = list(map(self._lined_up, tables))
+        for name in names:
+            a, b = (
+                np.where(is_member, column(name), np.nan)
+                for is_member, column in zip(self._is_member, columns, strict=True)
+            )
+            yield name, a, b
+
+    def _lined_up(self, table: pa.Table) -> Callable[[str], np.ndarray]:
+        """Gives a column in the users' order, with NaN for those whom the table lacks."""
+        places = pc.index_in(self._keys, _keys(table))
+        return lambda name: table[name].take(places).cast(pa.float64()).to_numpy()
+
+
+def _are_on_one_scale(kind: str, a: StoredResults, b: StoredResults) -> bool:
+    """DEN's probabilities also shift with the population that a run was told of."""
+    versions = [results.model(kind).get("version") for results in (a, b)]
+    populations = [results.manifest["settings"]["den"]["population"] for results in (a, b)]
+    is_same = versions[0] is not None and versions[0] == versions[1]
+    return is_same and (kind != "den" or populations[0] == populations[1])
+
+
+def _keys(table: pa.Table) -> pa.ChunkedArray:
+    parts = (table[name].cast(pa.large_string()) for name in USER_KEY)
+    return pc.binary_join_element_wise(*parts, pa.scalar("\0", pa.large_string()))
+
+
+def _trait_scores(side: Side, traits: list[str]) -> pa.Table | None:
+    if side.span:
+        return side.period_scores(traits)
+    columns = {name: pc.field(name) for name in (*USER_KEY, *traits)}
+    return side.results.table("users").to_table(
+        columns=columns | {"words": pc.field("n_words")}, filter=pc.field("status") == "ok"
+    )
+
+
+def comparison_text(comparison: Comparison, a: str, b: str, confidence: float) -> str:
+    header = ["", "Users A/B/both", "A", "B", "B - A", "Hedges' g", "p (Holm)"]
+    rows = [header, *map(_row, comparison.table.itertuples())]
+    legend = (
+        f"The user is the unit. Each bracket is a {100 * confidence:g}% interval for its own row; "
+        f"p is adjusted for all {len(comparison.table)} rows."
+    )
+    sides = [paragraph(a, "A  "), paragraph(b, "B  ")]
+    return "\n".join([*sides, "", *columns(rows), "", *map(paragraph, [legend, *comparison.notes])])
+
+
+def _row(row: Any) -> list[str]:
+    return [
+        row.measure,
+        f"{row.users_a}/{row.users_b}/{row.users_both}",
+        f"{row.mean_a:.3f}",
+        f"{row.mean_b:.3f}",
+        f"{row.difference:+.3f} [{row.difference_low:+.3f}, {row.difference_high:+.3f}]",
+        f"{row.g:+.2f} [{row.g_low:+.2f}, {row.g_high:+.2f}]".replace("+nan", "-"),
+        f"{row.p_holm:.3f}" if row.p_holm >= 0.001 else "<0.001",
+    ]

@@ -1,0 +1,100 @@
+"""One side of a comparison: the posts that its conditions select, and its users' values."""
+
+import operator
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from typing import Self
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.dataset as ds
+from pyarrow import acero
+
+from traitscope.errors import TraitscopeError
+from traitscope.sources.periods import Span
+from traitscope.sources.user_lists import bare_name, read_names
+from traitscope.store.results import StoredResults
+from traitscope.store.schema import USER_KEY
+
+CONDITIONS = "community=NAME,..., platform=NAME,..., users=FILE or period=FIRST..LAST"
+
+
+@dataclass(frozen=True)
+class Side:
+    results: StoredResults
+    label: str
+    chosen: pc.Expression
+    span: Span | None = None
+    names_communities: bool = False
+
+    @classmethod
+    def of(cls, results: StoredResults, conditions: Sequence[str]) -> Self:
+        """The posts that meet all the conditions, which are written as in `CONDITIONS`."""
+        given = {name.strip(): value for name, _, value in (c.partition("=") for c in conditions)}
+        if len(given) < len(conditions):
+            raise TraitscopeError("A side takes each condition once; join names with commas.")
+        tests, span = [pc.scalar(True)], None
+        for name, value in given.items():
+            if name in ("community", "platform") and value:
+                tests.append(_is_among(name, map(bare_name, value.split(","))))
+            elif name == "users" and value:
+                tests.append(_is_among("user_id", read_names(value)))
+            elif name == "period" and value:
+                span, time = Span.parse(value), pc.field("created_at")
+                tests.append((time >= span.start) & (time < span.end))
+            else:
+                raise TraitscopeError(f"Write a side as {CONDITIONS}.")
+        chosen = reduce(operator.and_, tests)
+        return cls(results, " ".join(conditions), chosen, span, "community" in given)
+
+    def rest(self) -> Self:
+        if self.span:
+            raise TraitscopeError("Name the other period too, as in --b period=2024-Q2.")
+        return replace(self, label="the rest", chosen=~self.chosen)
+
+    @cached_property
+    def users(self) -> pa.Table:
+        """Each user's key, English `posts` and `words` on this side, and plain mean shares."""
+        measures = [
+            ("n_words", "hash_count", None, "posts"),
+            ("n_words", "hash_sum", None, "words"),
+            *((name, "hash_mean", None, name) for name in self.results.share_columns),
+        ]
+        return _by_user(self.results.table("posts"), self.chosen & pc.field("is_english"), measures)
+
+    def period_scores(self, traits: list[str]) -> pa.Table | None:
+        """Each user's mean over their scored windows, with the mean `words` of one.
+
+        None unless the span is made of whole windows of the periods table.
+        """
+        if not (self.span and "periods" in self.results.table_names):
+            return None
+        periods = self.results.table("periods")
+        start, end = pc.field("period_start"), pc.field("period_end")
+        is_inside = (start >= self.span.start) & (end <= self.span.end)
+        if periods.count_rows((start < self.span.end) & (end > self.span.start) & ~is_inside):
+            return None
+        measures = [("n_words", "hash_mean", None, "words")]
+        measures += [(name, "hash_mean", None, name) for name in traits]
+        return _by_user(periods, is_inside & (pc.field("status") == "ok"), measures)
+
+
+def _is_among(column: str, names: Iterable[str]) -> pc.Expression:
+    spellings = [prefix + name for name in names for prefix in ("", "@", "r/", "u/")]
+    return pc.utf8_lower(pc.field(column)).isin(pa.array(spellings, pa.string()))
+
+
+def _by_user(
+    rows: ds.Dataset, chosen: pc.Expression, measures: list[tuple[str, str, None, str]]
+) -> pa.Table:
+    """The rows stream through, so that memory grows with the users alone."""
+    columns = {name: pc.field(name) for name in (*USER_KEY, *(each[0] for each in measures))}
+    scan = acero.ScanNodeOptions(rows, columns=columns, filter=chosen)
+    by_name = [(pc.field(column), *rest) for column, *rest in measures]
+    steps = [
+        acero.Declaration("scan", scan),
+        acero.Declaration("filter", acero.FilterNodeOptions(chosen)),
+        acero.Declaration("aggregate", acero.AggregateNodeOptions(by_name, USER_KEY)),
+    ]
+    return acero.Declaration.from_sequence(steps).to_table()

@@ -1,0 +1,75 @@
+"""The one cleaned corpus that all topic models are fitted on and measured against."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from traitscope.analysis.study.tables import TooLittleData
+from traitscope.slda import vocabulary
+from traitscope.slda.design import Design, Designer
+from traitscope.slda.documents import Documents
+from traitscope.slda.inference import completion_log_likelihood
+from traitscope.text.tokens import tokenise
+
+HELD_OUT_EVERY = 10
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """The training posts decide the vocabulary.
+
+    Seeds add rare terms to it, which differ with the seeds. So every model is measured on the
+    `common` terms alone, and `training` and `held_out` hold no others.
+    """
+
+    texts: pa.Array
+    word_terms: pa.Table
+    design: Design
+    common: NDArray[np.int64]
+    training: Documents
+    held_out: Documents
+
+    @classmethod
+    def of(cls, sample: pa.Array, designer: Designer, fewest_terms: int) -> Corpus:
+        settings = designer.settings
+        is_held_out = np.arange(len(sample)) % HELD_OUT_EVERY == HELD_OUT_EVERY - 1
+        texts = sample.filter(pa.array(~is_held_out))
+        counts = vocabulary.count_tokens(tokenise(texts))
+        word_terms = pa.table(vocabulary.with_terms(counts, designer.rules, settings.min_count))
+        design = designer.design(word_terms)
+        ranked = np.argsort(-design.counts, kind="stable")[: settings.max_terms]
+        common = ranked[design.counts[ranked] >= settings.min_count]
+        training, held_out = (
+            (posts := design.vocabulary.encode(part)).keeping(np.isin(posts.terms, common))
+            for part in (texts, sample.filter(pa.array(is_held_out)))
+        )
+        if min(len(common), len(training)) < fewest_terms or not (held_out.lengths > 1).any():
+            raise TooLittleData(
+                f"{len(sample):,} posts with {len(common):,} common terms are too few to compare "
+                "topic models on."
+            )
+        return cls(texts, word_terms, design, common, training, held_out)
+
+    @property
+    def n_terms(self) -> int:
+        return len(self.design.words)
+
+    @property
+    def common_terms(self) -> list[str]:
+        return [self.design.vocabulary.terms[term] for term in self.common]
+
+    @property
+    def common_counts(self) -> NDArray[np.int64]:
+        return self.design.counts[self.common]
+
+    def perplexity(self, weights: NDArray[np.float64], alpha: NDArray[np.float64]) -> float:
+        """Of the held-out posts, by completion. `weights` are common terms by topics."""
+        phi = np.zeros((self.n_terms, len(alpha)))
+        phi[self.common] = weights / weights.sum(axis=0)
+        likelihood, n_tokens = completion_log_likelihood(self.held_out, phi, alpha)
+        return math.exp(-likelihood / n_tokens)

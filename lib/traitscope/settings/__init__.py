@@ -1,0 +1,1 @@
+"""Every setting, one module for each part of the product, and how they are loaded."""

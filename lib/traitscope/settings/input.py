@@ -1,0 +1,112 @@
+"""How dumps are read."""
+
+import codecs
+from datetime import date, datetime
+from typing import Any, Literal
+
+from pydantic import field_validator
+
+from traitscope.settings.section import Section, setting
+
+ROLES = ("user_id", "text", "post_id", "created_at", "community", "platform", "kind")
+MEBIBYTE = 2**20
+
+FormatName = Literal[
+    "auto",
+    "bluesky",
+    "essays",
+    "kaggle-mbti",
+    "mastodon",
+    "mypersonality",
+    "pandora",
+    "reddit",
+    "sentiment140",
+    "table",
+    "tweet-table",
+    "twitter",
+]
+
+
+class InputSettings(Section):
+    """How dumps are read."""
+
+    format: FormatName = setting(
+        "auto", "The inputs' format, where their content should not decide.", flag="--format"
+    )
+    encoding: str = setting(
+        "", "The encoding of text that is not UTF-8, such as cp1252 or utf-16.", flag="--encoding"
+    )
+    columns: list[str] = setting(
+        [], "Which column of a table holds what, as in text=answer.", flag="--column"
+    )
+    labels: list[str] = setting(
+        [], "A column that holds a label, besides the MBTI and Big Five ones.", flag="--label"
+    )
+    platform: str = setting("table", "The platform of a table that names none.", min_length=1)
+    date_order: Literal["", "day-first", "month-first"] = setting(
+        "", "How to read 01/02/2024: day-first or month-first.", flag="--date-order"
+    )
+    since: str = setting("", "Keep posts from this ISO date or time on (UTC).", flag="--since")
+    until: str = setting("", "Keep posts up to and including this date or time.", flag="--until")
+    communities: list[str] = setting([], "Keep only this subreddit.", flag="--community")
+    exclude_communities: list[str] = setting(
+        [], "Leave out this subreddit.", flag="--exclude-community"
+    )
+    users: str = setting("", "A file of the users to keep, one a line.", flag="--users")
+    exclude_users: str = setting(
+        "", "A file of the users to leave out, one a line.", flag="--exclude-users"
+    )
+    sample: float = setting(
+        1.0, "Keep this share of the users, the same in every run.", flag="--sample", gt=0, le=1
+    )
+    sample_seed: int = setting(0, "Another number draws another sample of users.")
+    pseudonymise: bool = setting(
+        False,
+        "Replace user and post ids by a hash keyed with TRAITSCOPE_PSEUDONYM_KEY.",
+        flag="--pseudonymise",
+    )
+    bots: str = setting("", "A file of Reddit bots to drop besides the usual ones, one a line.")
+    max_damaged_share: float = setting(
+        0.05, "A file fails when past both this share and `max_damaged_lines`.", ge=0, le=1
+    )
+    max_damaged_lines: int = setting(20, "So many damaged lines never fail a file.", ge=0)
+    max_record_mb: float = setting(32, "The largest line or row, in MiB.", gt=0, le=512)
+    max_document_mb: float = setting(
+        1024, "The largest JSON file that is one document, not lines, in MiB.", gt=0
+    )
+    settle_seconds: float = setting(
+        10, "With --incremental, a dump is whole once it has not changed for this long.", ge=0
+    )
+    split_mb: float = setting(32, "How much of an uncompressed file one task reads, in MiB.", gt=0)
+
+    @property
+    def mapped_columns(self) -> dict[str, str]:
+        """The column that the user named for each role."""
+        pairs = (entry.partition("=") for entry in self.columns)
+        return {role.strip(): name.strip() for role, _, name in pairs}
+
+    @field_validator("columns")
+    @classmethod
+    def _name_known_roles(cls, entries: list[str]) -> list[str]:
+        if any("=" not in entry or entry.split("=")[0].strip() not in ROLES for entry in entries):
+            raise ValueError(f"write ROLE=COLUMN, where ROLE is one of {', '.join(ROLES)}.")
+        return entries
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_known_encoding(cls, name: str) -> str:
+        try:
+            "".encode(name or "utf-8")
+        except LookupError:
+            raise ValueError("no such encoding; try cp1252, latin-1 or utf-16.") from None
+        return name and codecs.lookup(name).name.removesuffix("-sig")
+
+    @field_validator("since", "until", mode="before")
+    @classmethod
+    def _is_iso(cls, value: Any) -> str:
+        text = value.isoformat() if isinstance(value, date) else str(value)
+        try:
+            datetime.fromisoformat(text or "2024-01-31")
+        except ValueError:
+            raise ValueError("write it as 2024-01-31 or 2024-01-31T18:00:00.") from None
+        return text

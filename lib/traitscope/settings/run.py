@@ -1,0 +1,36 @@
+"""Settings of a run: what it writes, its Spark session and its MLflow tracking."""
+
+from pydantic import field_validator
+
+from traitscope.settings.section import Section, setting
+
+
+class SparkSettings(Section):
+    """The Spark session. What `spark-submit` was given always wins."""
+
+    master: str = setting("local[*]", "Where Spark runs; `local[2]` uses two cores.")
+    driver_memory: str = setting(
+        "4g", "The JVM's heap, which in local mode serves every task.", pattern=r"^\d+[mgMG]$"
+    )
+    conf: dict[str, str] = setting({}, "Any other Spark properties, by their full names.")
+    gpus_per_task: float = setting(
+        0.25, "The share of a GPU that a task of the encoder asks for: up to 0.5, or 1.", gt=0, le=1
+    )
+    executor_wait_seconds: float = setting(
+        900, "How long a cluster may take to run the first task, before the job fails.", gt=0
+    )
+
+    @field_validator("gpus_per_task")
+    @classmethod
+    def _is_a_share_that_spark_takes(cls, share: float) -> float:
+        if 0.5 < share < 1:
+            raise ValueError("Spark takes up to 0.5, or 1")
+        return share
+
+
+class TrackingSettings(Section):
+    """MLflow. The store is `MLFLOW_TRACKING_URI`, else `mlflow.db` in the current folder."""
+
+    experiment: str = setting(
+        "", "The experiment of the runs; if empty, `MLFLOW_EXPERIMENT_NAME`, else `traitscope`."
+    )

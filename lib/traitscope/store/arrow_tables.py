@@ -1,0 +1,58 @@
+"""Arrow tables as tasks hash them, part them for a shuffle and keep them between passes."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from traitscope.store.location import Location
+
+_HASHED_AT_ONCE = 2**16
+
+
+def hashes(strings: pa.Array | pa.ChunkedArray) -> NDArray[np.uint64]:
+    """The same in every process. Python objects are made for only a few strings at a time."""
+    starts = range(0, len(strings) + 1, _HASHED_AT_ONCE)
+    parts = (strings[at : at + _HASHED_AT_ONCE] for at in starts)
+    return np.concatenate(
+        [pd.util.hash_array(np.asarray(part), categorize=False) for part in parts]
+    )
+
+
+def parted(table: pa.Table, buckets: NDArray[np.integer]) -> Iterator[tuple[int, pa.Table]]:
+    """Each bucket's number with a copy of its rows, given the bucket of each row."""
+    for bucket, rows in pd.Series(buckets).groupby(buckets).indices.items():
+        yield int(bucket), table.take(rows)
+
+
+def write_arrow(file: Location, table: pa.Table) -> None:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_file(sink, table.schema) as writer:
+        writer.write_table(table)
+    file.write_bytes(sink.getvalue())
+
+
+def read_arrow(file: Location, columns: Sequence[int] = ()) -> pa.Table:
+    """The columns at those places, or else all."""
+    options = pa.ipc.IpcReadOptions(included_fields=list(columns), use_threads=False)
+    with file.open() as source:
+        return pa.ipc.open_file(source, options=options).read_all()
+
+
+def write_parquet(file: Location, table: pa.Table) -> None:
+    sink = pa.BufferOutputStream()
+    repetitive = [name for name in table.column_names if name not in ("post_id", "text")]
+    # Statistics of the other columns would only copy posts into the file's footer.
+    pq.write_table(table, sink, use_dictionary=repetitive, write_statistics=["created_at"])
+    file.write_bytes(sink.getvalue())
+
+
+def each_distinct(
+    column: pa.ChunkedArray, function: Callable[[str], object], type_: pa.DataType
+) -> pa.Array:
+    """Null where the column is."""
+    coded = column.combine_chunks().dictionary_encode()
+    return pa.array(map(function, coded.dictionary.to_pylist()), type_).take(coded.indices)

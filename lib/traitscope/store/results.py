@@ -1,0 +1,76 @@
+"""A command's output folder, read through its manifest."""
+
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any, Self
+
+import pyarrow as pa
+import pyarrow.dataset as ds
+
+from traitscope.errors import TraitscopeError
+from traitscope.store.location import Location
+from traitscope.store.manifest import live_files, read_manifest
+from traitscope.store.schema import POSTS
+
+_FLAG_FOR = {"periods": "--window month", "categories": "--categories"}
+_SHARE_PREFIXES = ("pen_", "topic_")
+
+
+@dataclass(frozen=True)
+class StoredResults:
+    folder: Location
+    manifest: dict[str, Any]
+
+    @classmethod
+    def at(cls, path: str | PathLike[str]) -> Self:
+        folder = Location.of(path)
+        if (manifest := read_manifest(folder)) is None:
+            raise TraitscopeError(f"{folder} holds no results. Give a command's --out.")
+        return cls(folder, manifest)
+
+    @property
+    def table_names(self) -> list[str]:
+        """Not those that nightly runs keep for themselves, which lie a level deeper."""
+        paths = (path.split("/") for path in self.manifest["files"] if path.endswith(".parquet"))
+        return sorted({parts[0] for parts in paths if len(parts) == 2})
+
+    def table(self, name: str) -> ds.Dataset:
+        return dataset_of(self.files(name))
+
+    def files(self, name: str) -> list[Location]:
+        if name not in self.table_names:
+            remedy = f" `score {_FLAG_FOR[name]}` writes it." if name in _FLAG_FOR else ""
+            others = ", ".join(self.table_names) or "none"
+            raise TraitscopeError(f"{self.folder} has no table {name}; it has: {others}.{remedy}")
+        return live_files(self.folder, self.manifest, name)
+
+    def model(self, kind: str) -> dict[str, Any]:
+        """The manifest's entry for `slda` or `den`; empty if that model did not run."""
+        return self.manifest["models"].get(kind, {})
+
+    @property
+    def has_mixed_models(self) -> bool:
+        """Nightly runs leave the users without new posts to the DEN model that scored them."""
+        is_older = ds.field("den_version") != self.model("den")["version"]
+        return bool(self.table("users").count_rows(is_older))
+
+    @property
+    def share_columns(self) -> list[str]:
+        return [
+            field.name
+            for field in self.table("posts").schema
+            if field.name.startswith(_SHARE_PREFIXES) and pa.types.is_floating(field.type)
+        ]
+
+    @property
+    def trait_columns(self) -> list[str]:
+        return self.model("den").get("traits", []) if "users" in self.table_names else []
+
+
+def dataset_of(files: list[Location]) -> ds.Dataset:
+    """With times in UTC, however the Spark session that wrote them stores those."""
+    paths, filesystem = [file.arrow[1] for file in files], files[0].arrow[0]
+    stored = ds.dataset(paths, format="parquet", filesystem=filesystem)
+    utc = POSTS.field("created_at").type
+    fields = [(f.name, utc if pa.types.is_timestamp(f.type) else f.type) for f in stored.schema]
+    return ds.dataset(paths, pa.schema(fields), "parquet", filesystem)
