@@ -39,6 +39,12 @@ _MARKDOWN = (
 )
 _ANY_MARKDOWN = r"[&\\`>\]|*_~^#]|(?m:^ *[-+])"
 
+# Servers add a link to the post that a user quotes. The older ones do not mark it with a class.
+_ADDED_LINK = ".quote-inline, .reference-link-inline"
+_QUOTE_LINE = re.compile(
+    r"(?m)^(?:RE|RN|RT|QT):[^\S\n]*(?:https?://|[\w-]+\.[\w.-]+/)\S+[^\S\n]*$\n*"
+)
+
 
 def unescape(texts: pa.Array) -> pa.Array:
     """Entities become characters, once: `&amp;lt;` is how a user's own `&lt;` is stored."""
@@ -57,9 +63,12 @@ def from_html(content: str) -> str:
 
     page = LexborHTMLParser(f"<body>{content}")
     page.strip_tags(["script", "style", "blockquote"])
+    # From the last, since removing a node also removes those within it.
+    for node in reversed(page.css(_ADDED_LINK)):
+        node.replace_with("\n")
     for node in page.css("br, p, div, li, pre, h1, h2, h3, h4, h5, h6"):
         node.insert_after("\n" if node.tag in ("br", "li") else "\n\n")
-    return page.text().strip()
+    return _QUOTE_LINE.sub("", page.text()).strip()
 
 
 def _from_markdown(texts: pa.Array) -> pa.Array:

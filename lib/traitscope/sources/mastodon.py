@@ -1,5 +1,6 @@
 """`outbox.json` of a Mastodon export."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -7,9 +8,11 @@ import msgspec
 
 from traitscope.sources.dates import timestamp
 from traitscope.sources.markup import from_html
+from traitscope.sources.profiles import fediverse_handle
 from traitscope.sources.records import Damaged, Format, Item, Post, deletion
 
 _PUBLIC = frozenset(("https://www.w3.org/ns/activitystreams#Public", "as:Public", "Public"))
+_NUMBERED_ACCOUNT = re.compile(r"ap/users/\d+/?")
 
 
 class _Addressed(msgspec.Struct):
@@ -26,6 +29,7 @@ class _Addressed(msgspec.Struct):
 class _Note(_Addressed):
     content: str | None = None
     attributedTo: str | None = None
+    url: Any = None
 
 
 class Activity(_Addressed):
@@ -59,10 +63,20 @@ class Mastodon(Format):
             return ("no_author",)
         created_at = timestamp(note.published or record.published)
         text = from_html(note.content or "")
-        return (Post("mastodon", "post", post_id, author, created_at, text, None, _handle(author)),)
+        handle = _handle(author, note.url)
+        return (Post("mastodon", "post", post_id, author, created_at, text, None, handle),)
 
 
-def _handle(actor: str) -> str:
-    """`name@server`, from the address of an account."""
-    server, _, path = actor.partition("://")[2].partition("/")
-    return f"{path.rpartition('/')[2].lstrip('@')}@{server}"
+def _handle(actor: str, page: Any) -> str | None:
+    """`name@server`. Where an account's address has a number, its posts' pages have the name."""
+    server, path = _server_and_path(actor)
+    if not _NUMBERED_ACCOUNT.fullmatch(path):
+        return f"{path.rstrip('/').rpartition('/')[2].lstrip('@')}@{server}"
+    if not isinstance(page, str):
+        return None
+    return fediverse_handle(server, f"/{_server_and_path(page)[1]}")
+
+
+def _server_and_path(address: str) -> tuple[str, str]:
+    server, _, path = address.partition("://")[2].partition("/")
+    return server, path
