@@ -1,12 +1,15 @@
 """How dumps are read."""
 
 import codecs
-from datetime import date, datetime
+from datetime import date
 from typing import Any, Literal
 
 from pydantic import field_validator
 
+from traitscope.errors import TraitscopeError
 from traitscope.settings.section import Section, setting
+from traitscope.sources.periods import first_and_last
+from traitscope.store.location import Location
 
 ROLES = ("user_id", "text", "post_id", "created_at", "community", "platform", "kind")
 MEBIBYTE = 2**20
@@ -46,8 +49,8 @@ class InputSettings(Section):
     date_order: Literal["", "day-first", "month-first"] = setting(
         "", "How to read 01/02/2024: day-first or month-first.", flag="--date-order"
     )
-    since: str = setting("", "Keep posts from this ISO date or time on (UTC).", flag="--since")
-    until: str = setting("", "Keep posts up to and including this date or time.", flag="--until")
+    since: str = setting("", "Keep posts from this period or ISO time on (UTC).", flag="--since")
+    until: str = setting("", "Keep posts up to and including this period or time.", flag="--until")
     communities: list[str] = setting([], "Keep only this subreddit.", flag="--community")
     exclude_communities: list[str] = setting(
         [], "Leave out this subreddit.", flag="--exclude-community"
@@ -92,6 +95,16 @@ class InputSettings(Section):
             raise ValueError(f"write ROLE=COLUMN, where ROLE is one of {', '.join(ROLES)}.")
         return entries
 
+    @field_validator("users", "exclude_users", "bots")
+    @classmethod
+    def _can_be_recorded(cls, path: str) -> str:
+        """A path that the locale could not decode is no valid text, unlike its identity."""
+        try:
+            path.encode()
+        except UnicodeEncodeError:
+            return Location.of(path).identity
+        return path
+
     @field_validator("encoding")
     @classmethod
     def _is_known_encoding(cls, name: str) -> str:
@@ -103,10 +116,13 @@ class InputSettings(Section):
 
     @field_validator("since", "until", mode="before")
     @classmethod
-    def _is_iso(cls, value: Any) -> str:
+    def _is_period_or_time(cls, value: Any) -> str:
         text = value.isoformat() if isinstance(value, date) else str(value)
         try:
-            datetime.fromisoformat(text or "2024-01-31")
-        except ValueError:
-            raise ValueError("write it as 2024-01-31 or 2024-01-31T18:00:00.") from None
+            first_and_last(text)
+        except TraitscopeError:
+            raise ValueError(
+                "write it as 2024-01-31 or 2024-01-31T18:00:00, "
+                "or as a period: 2024, 2024-Q1, 2024-03 or 2024-W09."
+            ) from None
         return text

@@ -9,11 +9,9 @@ import pyarrow.compute as pc
 
 from traitscope.errors import TraitscopeError
 from traitscope.settings.input import InputSettings
-from traitscope.sources.dates import timestamp
+from traitscope.sources.periods import first_and_last
 from traitscope.sources.user_lists import bare_name, read_names
 from traitscope.store.arrow_tables import each_distinct
-
-_DAY = 86_400_000_000
 
 
 class Filters:
@@ -21,9 +19,8 @@ class Filters:
         self._settings = settings
         self._users = read_names(settings.users)
         self._excluded_users = read_names(settings.exclude_users)
-        self._since, self._until = timestamp(settings.since), timestamp(settings.until)
-        if self._until is not None and len(settings.until) <= len("2024-01-31"):
-            self._until += _DAY - 1
+        self._since = first_and_last(settings.since)[0] if settings.since else None
+        self._until = first_and_last(settings.until)[1] if settings.until else None
         if self._since is not None and self._until is not None and self._since > self._until:
             raise TraitscopeError(f"--since {settings.since} is after --until {settings.until}.")
 
@@ -50,7 +47,10 @@ class Filters:
         for bound, is_outside in ((self._since, pc.less), (self._until, pc.greater)):
             if bound is not None:
                 yield "no_date", dates.is_null()
-                yield "outside_dates", is_outside(dates.cast(pa.int64()), bound).fill_null(False)
+                yield (
+                    "outside_dates",
+                    is_outside(dates, pa.scalar(bound, dates.type)).fill_null(False),
+                )
         if settings.sample < 1:
             yield "not_sampled", _passing(posts["user_id"], self._is_left_out_of_sample)
 
