@@ -6,6 +6,7 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 from typing import IO, Any
 
@@ -15,6 +16,7 @@ from traitscope.sources.records import Damaged, Refused, Span
 
 DELIMITERS = ",;\t|"
 _ROWS_THAT_CONFIRM_A_CUT = 5
+_BLOCK_CHARACTERS = 2**16
 
 
 class CutInsideRow(Refused):
@@ -23,7 +25,7 @@ class CutInsideRow(Refused):
 
 @dataclass(frozen=True)
 class CsvRows:
-    """Rows of the header's width, from the line after `header_line`."""
+    """Rows of the header's width, after `header_line`, which counts from the first filled line."""
 
     file: InputFile
     settings: InputSettings
@@ -42,6 +44,7 @@ class CsvRows:
         with self.file.open(span, self.encoding) as stream:
             lines = _Lines(io.TextIOWrapper(stream, "utf-8", newline=""), limit)
             if not span or span[0] == 0:
+                lines.skip_blank()
                 deque(islice(lines, self.header_line), 0)
             rows = self._parser(lines)
             while True:
@@ -62,7 +65,10 @@ class CsvRows:
                     return
                 if type(row) is list and (len(row) != len(header) or not row[0].strip()):
                     row = self._fitted(row)
-                yield number, None if row == header else row
+                if row is None:
+                    lines.skip_blank(self.delimiter)
+                elif row != header:
+                    yield number, row
 
     def _parser(self, lines: Any) -> Iterator[list[str]]:
         is_spaced = all(name.startswith(" ") for name in self.header[1:])
@@ -103,19 +109,39 @@ class _Lines:
     def __init__(self, text: IO[str], limit: int) -> None:
         self.ran_out = False
         self._text = text
+        self._block, self._unread = "", io.StringIO()
         self._limit = self._room = limit
         self._row: list[str] = []
         self._again: list[str] = []
         self._first = 1
 
     def __iter__(self) -> Iterator[str]:
-        while line := self._again.pop() if self._again else self._text.readline(self._limit + 1):
+        while line := self._again.pop() if self._again else self._unread.readline() or self._next():
             self._room -= len(line)
             if self._room < 0:
                 raise Refused
             self._row.append(line)
             yield line
         self.ran_out = True
+
+    def _next(self) -> str:
+        return self._unread.readline() if self._read_block() else ""
+
+    def _read_block(self) -> bool:
+        self._block = self._text.read(_BLOCK_CHARACTERS) + self._text.readline(self._limit + 1)
+        self._unread = io.StringIO(self._block, newline="")
+        return bool(self._block)
+
+    def skip_blank(self, delimiter: str = "") -> None:
+        """Between rows: pass over a run of blank lines at one go, and count them."""
+        while not self._again:
+            start = self._unread.tell()
+            end = end_of_blank_lines(self._block, start, delimiter)
+            blank = self._block[start:end]
+            self._first += blank.count("\n") + blank.count("\r") - blank.count("\r\n")
+            self._unread.seek(end)
+            if end < len(self._block) or not self._read_block():
+                return
 
     def start_row(self) -> int:
         self._first += len(self._row)
@@ -128,6 +154,17 @@ class _Lines:
         self._again += reversed(self._row[1:])
         del self._row[1:]
         return self._row[0]
+
+
+def end_of_blank_lines(text: str, start: int = 0, delimiter: str = "") -> int:
+    """Where the lines from `start` on that hold only spaces and that delimiter end."""
+    blank = _blank_lines(delimiter).match(text, start)
+    return blank.end() if blank else start
+
+
+@cache
+def _blank_lines(delimiter: str) -> re.Pattern[str]:
+    return re.compile(rf"[\n\r \t\f\v\xa0\u3000{re.escape(delimiter)}]*[\r\n]")
 
 
 def first_rows(head: str, delimiter: str, count: int) -> Iterator[tuple[int, list[str]]]:

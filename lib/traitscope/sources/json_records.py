@@ -1,9 +1,8 @@
 """JSON records, one on each line or together in a document."""
 
-import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -19,6 +18,7 @@ from traitscope.sources.records import Damaged, Refused, Span
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ASSIGNMENT = re.compile(rb"\s*(?:window\.YTD\.[\w.]+\s*=\s*)?")
+_BLANKS_AND_LINE = re.compile(rb"(\s*)([^\n]*)")
 _BLOCK_BYTES = MEBIBYTE
 _TOO_DEEP = "the JSON is nested past the limit of 500 levels"
 
@@ -41,17 +41,22 @@ class JsonLines:
     def records(self, span: Span) -> Iterator[tuple[int, Any]]:
         decoder = msgspec.json.Decoder(self.shape)
         limit = int(self.settings.max_record_mb * MEBIBYTE)
-        size, first = min(_BLOCK_BYTES, limit), 1
+        size, lines, block = min(_BLOCK_BYTES, limit), 0, b""
         with (
             self.file.open(span, self.settings.encoding or "utf-8") as stream,
             closing(prefetched(lambda: stream.read(size) + stream.readline(limit))) as blocks,
         ):
             for block in blocks:
-                records = _decode_lines(block, decoder)
+                first = lines + 1
+                lines += _count_lines(block)
+                records = _decode_lines(block, first, lines, decoder)
                 if len(block) - block.rfind(b"\n", 0, -1) > limit:
-                    records[-1] = Refused(too_long(self.settings.max_record_mb))
-                yield from enumerate(records, first)
-                first += len(records)
+                    yield from (each for each in records if each[0] < lines)
+                    yield lines, Refused(too_long(self.settings.max_record_mb))
+                    return
+                yield from records
+        if block and not block[block.rfind(b"\n", 0, -1) + 1 :].strip():
+            yield lines, None
 
 
 class _Collection(msgspec.Struct):
@@ -106,8 +111,9 @@ class JsonDocument:
                     )
         if prefix := _ASSIGNMENT.match(content):
             del content[: prefix.end()]
+        # A block at a time, since stripping the whole would copy it.
         while content[-1:] in (b";", b" ", b"\r", b"\n"):
-            del content[-1]
+            content[-_BLOCK_BYTES:] = content[-_BLOCK_BYTES:].rstrip(b"; \r\n")
         return content
 
 
@@ -119,13 +125,24 @@ def _split(content: bytes | bytearray) -> list[msgspec.Raw]:
     return values if items is None else items
 
 
-def _decode_lines(block: bytes, decoder: msgspec.json.Decoder[Any]) -> list[Any]:
-    """One entry for each line: at one go if all are sound, else line by line."""
-    lines = np.count_nonzero(np.frombuffer(block, np.uint8)[:-1] == ord("\n")) + 1
+def _count_lines(block: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8)[:-1] == ord("\n"))) + 1
+
+
+def _decode_lines(
+    block: bytes, first: int, last: int, decoder: msgspec.json.Decoder[Any]
+) -> Iterable[tuple[int, Any]]:
+    """The lines that are not blank, numbered: at one go if all are sound, else line by line."""
     with suppress(ValueError, RecursionError):
-        if len(records := decoder.decode_lines(block)) == lines:
-            return records
-    return [None if line.isspace() else _decode(line, decoder) for line in io.BytesIO(block)]
+        records = decoder.decode_lines(block)
+        if not records or len(records) == last - first + 1:
+            return enumerate(records, first)
+    numbered, number = [], first
+    for blanks, line in _BLANKS_AND_LINE.findall(block):
+        number += blanks.count(b"\n")
+        if line:
+            numbered.append((number, _decode(line, decoder)))
+    return numbered
 
 
 def _decode(record: bytes | msgspec.Raw, decoder: msgspec.json.Decoder[Any]) -> Any:

@@ -89,8 +89,6 @@ class Parsing:
         line = records = characters = 0
         for line, record in source.container.records(self._piece.span):
             if record is None:
-                if blank_line:
-                    tally.dropped[blank_line] += 1
                 continue
             try:
                 if isinstance(record, Exception):
@@ -112,6 +110,8 @@ class Parsing:
                 posts, characters = [], 0
         self._add_batch(posts)
         tally.lines, tally.records = line, records
+        if blank_line and line > records:
+            tally.dropped[blank_line] += line - records
 
     def _take(self, item: Item, line: int) -> None:
         if isinstance(item, str):

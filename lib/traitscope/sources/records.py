@@ -80,7 +80,8 @@ class Container(Protocol):
     def records(self, span: Span) -> Iterator[tuple[int, Any]]:
         """Each record with its line in the span. The last line comes last.
 
-        In place of a record comes None for a blank line, or a `Damaged` or `Refused`.
+        In place of a record may come a `Damaged` or `Refused`. Blank lines are passed over, but
+        for the last line, which then comes as None.
         """
 
 
