@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import logging
 import os
 import signal
@@ -205,6 +206,8 @@ def _request(arguments: dict[str, Any]) -> Request:
 
 
 def _log_to_terminal() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("traitscope")
     logger.handlers = [logging.StreamHandler()]
     logger.setLevel(logging.INFO)

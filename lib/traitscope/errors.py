@@ -5,10 +5,13 @@ import re
 import textwrap
 from importlib.util import find_spec
 
-# A password may hold slashes, as S3's keys do. Tokens also travel in a URI's query.
+# Tokens also travel in a URI's query.
+SECRET_PARAMETER = re.compile(
+    r"""(?i:(?<=[?&])[\w-]*(?:password|pwd|secret|token|key|sig|credential)[\w-]*=[^&\s"']*)"""
+)
+# A password may hold slashes, as S3's keys do.
 _CREDENTIALS = re.compile(
-    r"""(?<=://)(?:[^/\s"]*@|[^/\s":]+:(?!\d+/)[^\s"@]*@)"""
-    r"""|(?i:(?<=[?&])[\w-]*(?:password|pwd|secret|token|key|sig|credential)[\w-]*=[^&\s"']*)"""
+    rf"""(?<=://)(?:[^/\s"]*@|[^/\s":]+:(?!\d+/)[^\s"@]*@)|{SECRET_PARAMETER.pattern}"""
 )
 _SECRET_VARIABLE = re.compile(r"PASSWORD|SECRET|TOKEN$|_KEY$|_KEY_ID$")
 _SHORTEST_SECRET = 8

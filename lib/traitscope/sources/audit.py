@@ -15,14 +15,14 @@ def damaged_lines(
     source: Source, tallies: Sequence[Tally], settings: InputSettings
 ) -> list[dict[str, Any]]:
     """The file, line and problem of the first damaged records."""
-    file, damaged, lines_before = str(source.file), [], 0
+    file, damaged, lines_before = source.file, [], 0
     for tally in tallies:
         if isinstance(tally.refusal, TraitscopeError):
             raise tally.refusal
         if tally.refusal:
             raise TraitscopeError(f"{file}, line {lines_before + tally.lines}: {tally.refusal}.")
         damaged += [
-            {"file": file, "line": lines_before + line, "problem": problem}
+            {"file": file.identity, "line": lines_before + line, "problem": problem}
             for line, problem in tally.damaged
         ]
         lines_before += tally.lines
@@ -47,7 +47,7 @@ def commonest_damage(damaged: Sequence[dict[str, Any]]) -> str:
 def describe(source: Source, tallies: Sequence[Tally]) -> dict[str, Any]:
     """A file as the manifest lists it."""
     facts: dict[str, Any] = {
-        "path": str(source.file),
+        "path": source.file.identity,
         "format": source.format.name,
         "bytes": source.file.size,
         "records": sum(tally.records for tally in tallies),

@@ -44,8 +44,8 @@ def find_files(inputs: list[str], failures: Failures) -> dict[InputFile, bool]:
 
 
 def stamps_of(files: Iterable[InputFile]) -> dict[str, str]:
-    """By path. A zip has one for all that it holds."""
-    return {str(place): place.stamp() for place in {file.location for file in files}}
+    """By identity. A zip has one for all that it holds."""
+    return {place.identity: place.stamp() for place in {file.location for file in files}}
 
 
 def _matches(pattern: Location) -> list[Location]:
@@ -111,11 +111,11 @@ def _is_office_file(members: list[InputFile]) -> bool:
 def _only_tweets_of_archives(files: list[InputFile]) -> list[InputFile]:
     """Of a Twitter archive's thousands of files only the tweets count, and all their parts do."""
     tweets = [file for file in files if _is_tweets_script(file)]
-    folders = {str(file).removesuffix(file.name): file for file in tweets}
+    folders = {file.address.removesuffix(file.name): file for file in tweets}
     parts = [part for file in folders.values() for part in file.siblings(TWEETS_FILE)]
     roots = [re.escape(re.sub(r"(?<=/)data/$", "", folder)) for folder in folders]
     of_archive = re.compile(rf"(?:{'|'.join(roots)})(?:{_OF_ARCHIVE})")
-    return [*parts, *(file for file in files if not (roots and of_archive.fullmatch(str(file))))]
+    return [*parts, *(file for file in files if not (roots and of_archive.fullmatch(file.address)))]
 
 
 def _is_tweets_script(file: InputFile) -> bool:

@@ -8,7 +8,7 @@ from traitscope.store.location import Location
 
 
 class Failures:
-    """Unless it `is_lenient`, the first failure is raised. Files are known by their paths."""
+    """Unless it `is_lenient`, the first failure is raised. Files are known by identity."""
 
     def __init__(self, *, is_lenient: bool = False) -> None:
         self.is_lenient = is_lenient
@@ -17,7 +17,7 @@ class Failures:
         self.waiting: set[str] = set()
 
     def __contains__(self, file: Location) -> bool:
-        return str(file) in self.broken or str(file) in self.waiting
+        return file.identity in self.broken or file.identity in self.waiting
 
     @contextmanager
     def of(self, file: Location) -> Iterator[None]:
@@ -30,9 +30,9 @@ class Failures:
 
     def add(self, file: Location, reason: str) -> None:
         """A file's first reason is the one that is told."""
-        self.broken.setdefault(str(file), reason)
+        self.broken.setdefault(file.identity, reason)
 
     def wait_for(self, file: Location) -> None:
         """Whatever seems broken in it may just not be written yet."""
-        self.waiting.add(str(file))
-        self.broken.pop(str(file), None)
+        self.waiting.add(file.identity)
+        self.broken.pop(file.identity, None)

@@ -12,7 +12,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import IO, Any
 
 import pyarrow as pa
@@ -40,6 +40,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
 }
 _UNREADABLE = (EOFError, OSError, lzma.LZMAError, zipfile.BadZipFile, zlib.error, zstd.ZstdError)
 _BUFFER = MEBIBYTE // 4
+_LINES_TRIED_FOR_A_CUT = 1000
 
 
 @dataclass(frozen=True, order=True)
@@ -51,11 +52,22 @@ class InputFile:
     member: str = ""
 
     def __str__(self) -> str:
-        return f"{self.location}/{self.member}" if self.member else str(self.location)
+        return self._within(str(self.location))
+
+    @property
+    def identity(self) -> str:
+        return self._within(self.location.identity)
+
+    @property
+    def address(self) -> str:
+        return self._within(self.location.address)
 
     @property
     def name(self) -> str:
-        return str(self).rpartition("/")[2]
+        return self.address.rpartition("/")[2]
+
+    def _within(self, place: str) -> str:
+        return f"{place}/{self.member}" if self.member else place
 
     def likely_size(self) -> int:
         """Once decompressed, going by the file's name: it is only for tuning."""
@@ -85,8 +97,8 @@ class InputFile:
         else:
             places = [at for at in self.location.parent.children() if re.fullmatch(name, at.name)]
             files = [InputFile(at, at.info().size) for at in places]
-        path = re.escape(str(self).removesuffix(self.name)) + name
-        return [file for file in files if re.fullmatch(path, str(file))]
+        path = re.escape(self.address.removesuffix(self.name)) + name
+        return [file for file in files if re.fullmatch(path, file.address)]
 
     @contextmanager
     def open(self, span: Span = None, encoding: str = "utf-8") -> Iterator[IO[bytes]]:
@@ -126,7 +138,7 @@ class InputFile:
                 return [None]
             for offset in range(step, self.size, step):
                 ahead = stored.read_at(min(_BUFFER, self.size - offset), offset)
-                for line_end in re.finditer(b"\n", ahead):
+                for line_end in islice(re.finditer(b"\n", ahead), _LINES_TRIED_FOR_A_CUT):
                     if starts_record(ahead[line_end.end() :]):
                         cuts.add(offset + line_end.end())
                         break

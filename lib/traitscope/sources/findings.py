@@ -10,7 +10,14 @@ from traitscope.errors import TraitscopeError
 from traitscope.settings.input import InputSettings
 from traitscope.sources.failures import Failures
 from traitscope.sources.files import InputFile
-from traitscope.sources.recognition import Empty, Source, Unrecognised, opens_as_dump, recognise
+from traitscope.sources.recognition import (
+    Empty,
+    ListOfUsers,
+    Source,
+    Unrecognised,
+    opens_as_dump,
+    recognise,
+)
 from traitscope.sources.table import LabelTable
 from traitscope.store.location import Location
 
@@ -47,18 +54,27 @@ def examine(
     others: Iterable[InputFile] = (),
 ) -> Findings:
     """`files` says of each whether the user named it. `others` lie beside them, and stay unread."""
-    sources, skipped = [], {}
+    sources: list[Source] = []
+    skipped: dict[InputFile, Unrecognised] = {}
+    paths = (settings.users, settings.exclude_users, settings.bots)
+    lists = {Location.of(path).real() for path in paths if path}
     for file, is_named in files.items():
         if file.location in failures:
+            continue
+        if lists and file.location.real() in lists:
+            skipped[file] = ListOfUsers(file)
             continue
         with failures.of(file.location):
             try:
                 sources.append(recognise(file, settings) if is_named else _found(file, settings))
             except Unrecognised as error:
-                if is_named and not isinstance(error, Empty):
+                # The shell names each file of `inbox/*`.
+                is_list_in_inbox = failures.is_lenient and isinstance(error, ListOfUsers)
+                if is_named and not (isinstance(error, Empty) or is_list_in_inbox):
                     raise
                 skipped[file] = error
     doubtful = {tuple(source.header) for source in sources if source.may_be_labels}
+    others = (file for file in others if file.location.real() not in lists)
     everything = chain(sources, _sources_among(others, settings))
     # Files with the same columns are parts of one table.
     if doubtful and any(_has_posts(s) and tuple(s.header) not in doubtful for s in everything):

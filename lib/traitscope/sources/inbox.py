@@ -13,7 +13,7 @@ from traitscope.sources.failures import Failures
 from traitscope.sources.files import InputFile
 from traitscope.sources.findings import Companion, Findings, examine
 from traitscope.sources.plan import Plan, missing_column
-from traitscope.sources.recognition import Empty
+from traitscope.sources.recognition import Empty, ListOfUsers
 from traitscope.store.location import Location
 
 # What browsers, torrent clients, Hadoop and careful scripts call a file until it is whole.
@@ -22,7 +22,7 @@ _DRAFT = re.compile(r"(?i).*\.(?:te?mp|part|partial|filepart|crdownload|inprogre
 
 @dataclass(frozen=True)
 class Inbox:
-    """A dump is a file. `stamps` has each one's, by its path."""
+    """A dump is a file. `stamps` has each one's, by its identity."""
 
     files: dict[InputFile, bool]
     stamps: dict[str, str]
@@ -40,7 +40,9 @@ class Inbox:
 
     def plan(self, paths: Collection[str]) -> Plan:
         """For those of these dumps that are whole and can be read; `failures` gets the others."""
-        files = {file: named for file, named in self.files.items() if str(file.location) in paths}
+        files = {
+            file: named for file, named in self.files.items() if file.location.identity in paths
+        }
         for place in self._being_written({file.location for file in files}):
             self.failures.wait_for(place)
         others = (file for file in self.files if file not in files)
@@ -52,7 +54,8 @@ class Inbox:
         """Nobody reads a scheduled run's notes, so a file of no use has to be a failure."""
         useful = found.places
         for file, reason in found.skipped.items():
-            if file.location not in useful and not isinstance(reason, Empty | Companion):
+            is_harmless = isinstance(reason, Empty | Companion | ListOfUsers)
+            if file.location not in useful and not is_harmless:
                 self.failures.add(file.location, str(reason))
         if missing := missing_column(found.sources, self.settings):
             for table in (source for source in found.sources if source.header):
@@ -71,7 +74,7 @@ class Inbox:
         return drafts | {
             place
             for place in watched
-            if place.stamp() != self.stamps[str(place)] or place.real().address in held_open
+            if place.stamp() != self.stamps[place.identity] or place.real().address in held_open
         }
 
 

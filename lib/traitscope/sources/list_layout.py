@@ -6,8 +6,10 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from traitscope.sources.columns import normal
+from traitscope.settings.input import InputSettings
+from traitscope.sources.columns import find_column, find_roles, normal
 from traitscope.sources.csv_rows import DELIMITERS
+from traitscope.sources.labels import find_labels
 
 # A line's number, and its cells.
 Line = tuple[int, list[str]]
@@ -26,6 +28,14 @@ _LINES_ABOVE_HEADER = 50
 _DELIMITER = re.compile(r"[,;\t]")
 _COMMENT = re.compile(r'^\s*"?#.*|\s#.*')
 _DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?:[T ].*)?")
+_NAME = re.compile(r"<?[@/]?[\w-][\w.:/@%?=&#!+~-]*>?")
+# What a list of requests says beside the user.
+_REQUEST_COLUMN = re.compile(
+    r"(?:ticket|case|request(?:ed)?|received|added|(?:opt|opted)out|ref(?:erence)?)"
+    r"(?:id|no|number|date|time|at|on|by|via)?"
+    r"|row|date|when|since|timestamp|reason|notes?|remarks?|email|platform|displayname|unnamed0|"
+)
+_FILE_OF_OPT_OUTS = re.compile(r"(?i)opt(?:ed)?.?out|exclu[ds]|erasure|(?:block|black|deny).?list")
 _ADD_HEADER = "Put one user on each line, or add a header that calls their column user_id"
 
 
@@ -35,12 +45,39 @@ class UnclearList(Exception):
 
 def user_cells(text: str) -> Iterator[Line]:
     """For each entry, the cells that name its user."""
-    if table := header_of(text):
+    if table := _header(text):
         return _table(text, *table)
     return _lines(text)
 
 
-def header_of(text: str) -> tuple[str, Line] | None:
+def is_list_of_users(head: str, file_name: str, settings: InputSettings) -> bool:
+    """Whether a file's first text shows it. Its name only settles what the text leaves open."""
+    is_so_named = bool(_FILE_OF_OPT_OUTS.search(file_name))
+    try:
+        if table := _header(head):
+            return _has_only_requests(table[1][1], is_so_named, settings)
+        if is_so_named:
+            return "\0" not in head and all(_lines(head))
+        cells = (cell for line in head.splitlines() for cell in _cells(_COMMENT.sub("", line)))
+        words = (cell for cell in map(str.strip, cells) if not _is_user_column(cell))
+        are_names = all(_NAME.fullmatch(word) or _DATE.fullmatch(word) for word in words)
+        return are_names and all(_lines(head))
+    except (UnclearList, csv.Error):
+        return False
+
+
+def _has_only_requests(header: list[str], is_so_named: bool, settings: InputSettings) -> bool:
+    others = [name for name in header if not _is_user_column(name)]
+    asked_for = filter(None, (settings.mapped_columns.get("text"), *settings.labels))
+    if find_column(header, *asked_for) is not None:
+        return False
+    if not is_so_named:
+        return all(_REQUEST_COLUMN.fullmatch(normal(name)) for name in others)
+    not_remarks = [name for name in others if normal(name) != "comment"]
+    return "text" not in find_roles(not_remarks, settings) and not find_labels(others, [], [])
+
+
+def _header(text: str) -> tuple[str, Line] | None:
     """The delimiter and the header, if the list is a table with a column of users."""
     lines = list(islice(enumerate(io.StringIO(text, newline=""), 1), _LINES_ABOVE_HEADER))
     for delimiter in DELIMITERS:
@@ -49,13 +86,13 @@ def header_of(text: str) -> tuple[str, Line] | None:
             cells = _split(_COMMENT.sub("", line.rstrip("\r\n")), delimiter)
             width = sum(1 for cell in cells if cell.strip())
             # Below a row as wide as itself, it is a row in which somebody wrote "user".
-            if width > 1 and width not in widths_above and any(map(is_user_column, cells)):
+            if width > 1 and width not in widths_above and any(map(_is_user_column, cells)):
                 return delimiter, (number, _split(line, delimiter))
             widths_above.add(width)
     return None
 
 
-def is_user_column(name: str) -> bool:
+def _is_user_column(name: str) -> bool:
     kinds = (_ID_COLUMN, _NAME_COLUMN, _VAGUE_COLUMN)
     # `@user` and `_user_` are somebody's names.
     is_word = re.fullmatch(r"(?i)[a-z](?:[a-z _.-]*[a-z])?", name.strip(' "\xa0'))
@@ -130,7 +167,7 @@ def _counts_rows(cells: list[str]) -> bool:
 def _lines(text: str) -> Iterator[Line]:
     uncommented = (_COMMENT.sub("", line) if "#" in line else line for line in text.splitlines())
     lines = [(n, cells) for n, line in enumerate(uncommented, 1) if (cells := _cells(line))]
-    if lines and len(lines[0][1]) == 1 and is_user_column(lines[0][1][0]):
+    if lines and len(lines[0][1]) == 1 and _is_user_column(lines[0][1][0]):
         del lines[0]
     is_mostly_plain = 2 * sum(len(cells) == 1 for _, cells in lines) > len(lines)
     for number, cells in lines:

@@ -110,7 +110,7 @@ class ParquetRows:
 
     def _partition(self) -> dict[str, str]:
         """The columns that Spark and Hive keep in folder names, such as `community=tea`."""
-        folders = reversed(self.file.location.parent.address.split("/"))
+        folders = reversed(self.file.location.parent.identity.split("/"))
         pairs = (name.split("=", 1) for name in takewhile(lambda name: "=" in name, folders))
         return {key: "" if value == _NULL_FOLDER else unquote(value) for key, value in pairs}
 

@@ -42,12 +42,12 @@ class Plan:
         places = found.places | (found.empty_places if failures.is_lenient else set())
         return cls(
             _numbering_kaggle_users(sources, may_have_others=failures.is_lenient),
-            {str(file): str(why) for file, why in skipped.items()},
+            {file.identity: str(why) for file, why in skipped.items()},
             Filters(settings),
             Pseudonyms.from_environment() if settings.pseudonymise else None,
             settings,
             failures,
-            {str(place): stamps[str(place)] for place in sorted(places) if place not in failures},
+            {at.identity: stamps[at.identity] for at in sorted(places) if at not in failures},
         )
 
     @property
@@ -107,7 +107,7 @@ def _why_no_posts(label_tables: list[Source], refusals: list[str]) -> str:
 
 
 def _numbering_kaggle_users(sources: list[Source], *, may_have_others: bool) -> list[Source]:
-    files = {str(s.file): s.format for s in sources if isinstance(s.format, KaggleMbti)}
+    files = {s.file.identity: s.format for s in sources if isinstance(s.format, KaggleMbti)}
     if len(files) > 1 or (files and may_have_others):
         are_names_unique = len(set(map(os.path.basename, files))) == len(files)
         shared = os.path.commonpath([os.path.abspath(path) for path in files])
@@ -118,7 +118,7 @@ def _numbering_kaggle_users(sources: list[Source], *, may_have_others: bool) -> 
             kaggle.prefix = f"{name}:"
     return [
         replace(source, container=NumberedRows(source.container))
-        if str(source.file) in files
+        if source.file.identity in files
         else source
         for source in sources
     ]

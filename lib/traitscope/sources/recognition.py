@@ -11,10 +11,11 @@ from traitscope.settings.input import ROLES, InputSettings
 from traitscope.sources.bluesky import Bluesky
 from traitscope.sources.columns import find_roles, normal
 from traitscope.sources.corpora import Sentiment140
-from traitscope.sources.csv_rows import DELIMITERS, CsvRows, first_rows
+from traitscope.sources.csv_rows import DELIMITERS, CsvRows, end_of_blank_lines, first_rows
 from traitscope.sources.files import InputFile, wrong_encoding
 from traitscope.sources.json_records import JsonDocument, JsonLines
 from traitscope.sources.late_keys import with_late_keys
+from traitscope.sources.list_layout import is_list_of_users
 from traitscope.sources.mastodon import Mastodon
 from traitscope.sources.named_rows import JsonRows, ParquetRows
 from traitscope.sources.records import Container, Format
@@ -48,6 +49,11 @@ class Empty(Unrecognised):
         super().__init__(file, "it is empty")
 
 
+class ListOfUsers(Unrecognised):
+    def __init__(self, file: InputFile) -> None:
+        super().__init__(file, "it is a list of users, as --users and --exclude-users take")
+
+
 @dataclass(frozen=True)
 class Source:
     """A file with all that it takes to read it."""
@@ -63,23 +69,24 @@ class Source:
 
 
 def recognise(file: InputFile, settings: InputSettings) -> Source:
-    with file.open() as stream:
-        start = stream.read(_HEAD_BYTES)
+    start, head = _beginning(file, settings)
     if re.match(rb"PAR1[\x00-\x1f]", start):
         return _parquet(file, settings)
     if start[257:262] == b"ustar":
         raise Unrecognised(file, "it is a tar archive. Unpack it first")
-    head = _decoded(start, settings)
-    if not head.strip() and len(start) < _HEAD_BYTES:
+    if not head.strip():
         raise Empty(file)
     if TWEETS_SCRIPT.match(head):
         archive = TwitterArchive(file, settings)
         return Source(file, JsonDocument(file, settings, archive.shape), archive)
     if _JSON_DOCUMENT.match(head):
         return _json(JsonDocument(file, settings), settings)
-    if not head.lstrip().startswith("{") and (table := _csv(file, head, settings)):
-        return table
-    if settings.format in _PLATFORMS or re.search(r'(?m)^\s*\{\s*"', head):
+    if not head.lstrip().startswith("{"):
+        if is_list_of_users(head, file.name, settings):
+            raise ListOfUsers(file)
+        if table := _csv(file, head, settings):
+            return table
+    if settings.format in _PLATFORMS or re.search(r'(?m)^[^\S\n]*\{\s*"', head):
         return _json(JsonLines(file, settings), settings)
     if not settings.encoding and re.match(rb"(?s)\xff\xfe|\xfe\xff|\0?(?:[ -~]\0){8}", start):
         raise TraitscopeError(f"{file}: {wrong_encoding('utf-8')}.")
@@ -98,9 +105,17 @@ def opens_as_dump(file: InputFile, settings: InputSettings) -> bool:
         return False
     if isinstance(container, CsvRows):
         return container.header_line <= 1
+    return _beginning(file, settings)[1].lstrip().startswith(("{", "[", "PAR1"))
+
+
+def _beginning(file: InputFile, settings: InputSettings) -> tuple[bytes, str]:
+    """The first bytes, and the first text after however many blank lines."""
     with file.open() as stream:
-        head = _decoded(stream.read(_HEAD_BYTES), settings)
-    return head.lstrip().startswith(("{", "[", "PAR1"))
+        start = stream.read(_HEAD_BYTES)
+        head = _decoded(start, settings)
+        while len(head.lstrip()) < _HEAD_BYTES // 8 and (more := stream.read(_HEAD_BYTES)):
+            head = head[end_of_blank_lines(head) :][-_HEAD_BYTES:] + _decoded(more, settings)
+    return start, head[end_of_blank_lines(head) :]
 
 
 def _decoded(start: bytes, settings: InputSettings) -> str:

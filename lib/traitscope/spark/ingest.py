@@ -106,7 +106,7 @@ def _read(context: SparkContext, plan: Plan, folder: Location) -> dict[str, Any]
 
 def _audit(plan: Plan, source: Source, tallies: list[Tally]) -> list[dict[str, Any]]:
     file = source.file.location
-    if plan.is_apart and file.stamp() != plan.stamps[str(file)]:
+    if plan.is_apart and file.stamp() != plan.stamps[file.identity]:
         plan.failures.wait_for(file)
         return []
     with plan.failures.of(file):
@@ -168,7 +168,7 @@ def _finish(
         frozenset(user for tally in tallies for user in tally.closed_accounts),
         target,
         max(rows // (_FILES_PER_CORE * context.defaultParallelism), _FEWEST_POSTS_PER_FILE),
-        [str(source.file.location) for source in plan.sources] if plan.is_apart else None,
+        [source.file.location.identity for source in plan.sources] if plan.is_apart else None,
     )
     dumps = finishing.paths
     buckets, hands = math.ceil(rows / _KEYS_PER_BUCKET), dealt(context, list(sizes.values()))

@@ -1,7 +1,7 @@
 """Parquet tables in and out of Spark.
 
 An object store is reached through Arrow alone, so that it takes one set of credentials and none
-of Hadoop's connectors, which Spark does not ship.
+of Hadoop's connectors, which Spark does not ship. So is a local path that Hadoop cannot take.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -65,7 +65,7 @@ def _read_table(
     whole = StructType([*own.fields, *[StructField(FILE, StringType())] * naming_files])
     if not files:
         return spark.range(0).select(*(F.lit(None).cast(f.dataType).alias(f.name) for f in whole))
-    if files[0].is_on_object_store:
+    if not files[0].suits_hadoop:
         return _read_with_arrow(spark, list(files), own.fieldNames(), whole)
     # Spark lists more than a few paths in a job of their own, so a whole folder goes by its name.
     is_whole_folder = parquet_files(files[0].parent) == list(files)
@@ -76,7 +76,7 @@ def _read_table(
 
 def write_table(rows: DataFrame, folder: Location) -> list[Location]:
     """Write a new folder, and return its files."""
-    if not folder.is_on_object_store:
+    if folder.suits_hadoop:
         with _times_in_utc(rows.sparkSession):
             rows.write.parquet(folder.spark_path)
         return parquet_files(folder)

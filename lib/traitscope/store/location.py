@@ -3,20 +3,34 @@
 from __future__ import annotations
 
 import contextlib
+import locale
 import os
 import re
+import shutil
 import uuid
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
+from urllib.parse import quote, unquote_to_bytes
 
 import pyarrow as pa
 from pyarrow import fs
 
-from traitscope.errors import TraitscopeError, brief, require_extra, without_credentials
+from traitscope.errors import (
+    SECRET_PARAMETER,
+    TraitscopeError,
+    brief,
+    require_extra,
+    without_credentials,
+)
 
 _REMOTE = re.compile(r"(?P<scheme>[a-z][a-z0-9]+)://(?P<authority>[^/]*)")
 
 _S3 = ("s3", "s3a", "s3n")
+# There the name before the @ is a login. On Azure it is the container.
+_HADOOP = ("hdfs", "viewfs")
+_PASSWORD = re.compile(r"^(\w+://[^/:@?\[]*):(?!\d+/)[^@]*(?:@[^/@]*)*(?=@)")
 
 
 @lru_cache
@@ -34,7 +48,12 @@ class Location:
 
     @classmethod
     def of(cls, path: str | os.PathLike[str]) -> Location:
-        text = os.fspath(path).removeprefix("file://")
+        """From a path as a user gives it, or from an `identity`."""
+        text = os.fspath(path)
+        if text.startswith("file://"):
+            text = text.removeprefix("file://")
+            if _is_utf8(_bytes(text)) and not _is_utf8(unquoted := unquote_to_bytes(_bytes(text))):
+                text = os.fsdecode(unquoted)
         if _REMOTE.match(text):
             if text.partition("://")[0] in _S3 and re.match(r"\w+://[^/]*[:@]", text):
                 raise TraitscopeError(
@@ -42,13 +61,28 @@ class Location:
                     "shell would log. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY instead."
                 )
             return cls(text.rstrip("/"))
-        return cls(os.path.abspath(os.path.expanduser(text)))
+        return cls(os.path.abspath(os.path.expanduser(os.fsdecode(_bytes(text)))))
 
     def __truediv__(self, name: str) -> Location:
         return Location(f"{self.address.rstrip('/')}/{name}")
 
     def __str__(self) -> str:
-        return self.address if self.is_local else without_credentials(self.address)
+        """For people to read. Two files may read the same, so a key is the `identity`."""
+        if self.is_local:
+            return _bytes(self.address).decode(errors="backslashreplace")
+        return without_credentials(self.address)
+
+    @property
+    def identity(self) -> str:
+        """What is stored of the place: valid text that tells it from others, with no password."""
+        if self.is_local:
+            stored = _bytes(self.address)
+            return stored.decode() if _is_utf8(stored) else f"file://{quote(stored, '/= ')}"
+        scheme, _, rest = _PASSWORD.sub(r"\1", self.address).partition("://")
+        authority, slash, path = rest.partition("/")
+        if scheme in _HADOOP:
+            authority = authority.rpartition("@")[2]
+        return f"{scheme}://{SECRET_PARAMETER.sub('', authority)}{slash}{path}"
 
     @property
     def is_local(self) -> bool:
@@ -57,6 +91,16 @@ class Location:
     @property
     def is_on_object_store(self) -> bool:
         return self.address.partition("://")[0] in (*_S3, "gs", "gcs", "abfs", "abfss")
+
+    @property
+    def suits_hadoop(self) -> bool:
+        """Whether Spark's own readers and writers can take the path. Arrow takes any."""
+        if not self.is_local:
+            return not self.is_on_object_store
+        # Where it expands a pattern, Hadoop takes a name's colon for the end of a scheme.
+        if ":" in self.address and self.spark_glob != self.spark_path:
+            return False
+        return self.address.isascii() or (_arrow_spells(self.address) and _java_spells_utf8())
 
     @property
     def name(self) -> str:
@@ -77,11 +121,22 @@ class Location:
         return re.sub(r"([\\*?\[\]{}])", r"\\\1", self.spark_path)
 
     @property
-    def arrow(self) -> tuple[fs.FileSystem, str]:
-        """Arrow's file system, and the path within it."""
+    def arrow(self) -> tuple[fs.FileSystem, str | bytes]:
+        """Arrow's file system, and the path within it: text, unless the name itself is none."""
+        if not self.is_local or _arrow_spells(self.address) or not _arrow_spells(self.name):
+            return self._native
+        top = self.parent
+        while _arrow_spells(top.name):
+            top = top.parent
+        below = self.address.removeprefix(f"{top.address}/")
+        return fs.SubTreeFileSystem(_bytes(top.address), fs.LocalFileSystem()), below
+
+    @property
+    def _native(self) -> tuple[fs.FileSystem, Any]:
         remote = _REMOTE.match(self.address)
         if not remote:
-            return fs.LocalFileSystem(), self.address
+            is_text = _arrow_spells(self.address)
+            return fs.LocalFileSystem(), self.address if is_text else _bytes(self.address)
         filesystem, root = _remote(remote["scheme"], remote["authority"])
         return filesystem, root + self.address[remote.end() :]
 
@@ -93,7 +148,7 @@ class Location:
         return f"{self.address}/".startswith((folder / "").address)
 
     def info(self) -> fs.FileInfo:
-        filesystem, path = self.arrow
+        filesystem, path = self._native
         return filesystem.get_file_info(path)
 
     def stamp(self) -> str:
@@ -109,19 +164,23 @@ class Location:
 
     def children(self) -> list[Location]:
         """What the folder holds, in order of name; nothing if it does not exist."""
-        filesystem, path = self.arrow
+        if self.is_local:
+            return sorted(self / entry.name for entry in _entries(self.address))
+        filesystem, path = self._native
         entries = filesystem.get_file_info(fs.FileSelector(path, allow_not_found=True))
         return sorted(self / entry.base_name for entry in entries)
 
     def files_below(self) -> list[str]:
         """The paths of the files in the folder and its subfolders, relative to it."""
-        filesystem, path = self.arrow
+        if self.is_local:
+            return sorted(_files_below(self.address))
+        filesystem, path = self._native
         entries = filesystem.get_file_info(fs.FileSelector(path, True, recursive=True))
         return sorted(entry.path.removeprefix(f"{path}/") for entry in entries if entry.is_file)
 
     def open(self) -> pa.NativeFile:
         """The file's bytes as stored, seekable."""
-        filesystem, path = self.arrow
+        filesystem, path = self._native
         return filesystem.open_input_file(path)
 
     def read_bytes(self) -> bytes:
@@ -143,7 +202,7 @@ class Location:
             draft.delete()
 
     def _write(self, data: bytes) -> None:
-        filesystem, path = self.arrow
+        filesystem, path = self._native
         with filesystem.open_output_stream(path, compression=None) as file:
             file.write(data)
 
@@ -156,7 +215,7 @@ class Location:
                 return True
             return False
         if self.address.partition("://")[0] in _S3:
-            return _create_on_s3(*self.arrow[1].split("/", 1), data=data)
+            return _create_on_s3(*self._native[1].split("/", 1), data=data)
         # Arrow has no conditional write, so two writers at the same instant can both succeed.
         if self.exists():
             return False
@@ -165,13 +224,13 @@ class Location:
 
     def make_folder(self) -> None:
         if not self.is_on_object_store:
-            filesystem, path = self.arrow
+            filesystem, path = self._native
             filesystem.create_dir(path, recursive=True)
 
     def move_to(self, target: Location) -> None:
         """Move a file within its file system."""
-        filesystem, path = self.arrow
-        filesystem.move(path, target.arrow[1])
+        filesystem, path = self._native
+        filesystem.move(path, target._native[1])
 
     def copy_to(self, target: Location) -> None:
         """Copy a file, or a folder with all that it holds, to any file system."""
@@ -180,16 +239,60 @@ class Location:
                 child.copy_to(target / child.name)
             return
         target.parent.make_folder()
-        (source_filesystem, source), (filesystem, path) = self.arrow, target.arrow
+        (source_filesystem, source), (filesystem, path) = self._native, target._native
+        if isinstance(source, bytes) or isinstance(path, bytes):
+            with self.open() as content, filesystem.open_output_stream(path, None) as copy:
+                shutil.copyfileobj(content, copy)
+            return
         fs.copy_files(
             source, path, source_filesystem=source_filesystem, destination_filesystem=filesystem
         )
 
     def delete(self) -> None:
         """Remove the file or folder, if it exists."""
-        filesystem, path = self.arrow
+        filesystem, path = self._native
         with contextlib.suppress(FileNotFoundError):
             (filesystem.delete_dir if self.is_folder() else filesystem.delete_file)(path)
+
+
+def _bytes(path: str) -> bytes:
+    """A local path as the disk has it. What the locale cannot spell is taken for UTF-8."""
+    try:
+        return os.fsencode(path)
+    except UnicodeEncodeError:
+        return path.encode(errors="surrogateescape")
+
+
+def _is_utf8(name: bytes) -> bool:
+    return name.decode(errors="ignore").encode() == name
+
+
+def _arrow_spells(path: str) -> bool:
+    """Arrow writes a path's text as UTF-8, whatever the locale."""
+    return path.isascii() or path.encode(errors="ignore") == _bytes(path)
+
+
+def _java_spells_utf8() -> bool:
+    # Python sets LC_CTYPE so in place of the C locale, too late for the JVM of `spark-submit`.
+    is_coerced = os.environ.get("LC_CTYPE", "").startswith("C.")
+    return locale.getencoding() == "UTF-8" and not is_coerced
+
+
+def _entries(folder: str) -> list[os.DirEntry[str]]:
+    """Arrow's own listing fails on a name that is not UTF-8. Links to nowhere are left out."""
+    try:
+        with os.scandir(os.fsdecode(_bytes(folder))) as entries:
+            return [each for each in entries if not each.is_symlink() or os.path.exists(each)]
+    except FileNotFoundError:
+        return []
+
+
+def _files_below(folder: str) -> Iterator[str]:
+    for entry in _entries(folder):
+        if entry.is_dir():
+            yield from (f"{entry.name}/{path}" for path in _files_below(entry.path))
+        elif entry.is_file():
+            yield entry.name
 
 
 def _create_on_s3(bucket: str, key: str, *, data: bytes) -> bool:
