@@ -10,6 +10,7 @@ from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -19,9 +20,6 @@ import torch
 from pen_labels import DATA
 from timing import REPEATS, WORK, command, report, seconds, side_by_side
 from torch import Tensor, nn
-from torch_geometric.data import Batch, Data
-from torch_geometric.nn import GCNConv, global_mean_pool
-from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from transformers import AutoModel, AutoTokenizer
 
 from traitscope.den import views
@@ -38,6 +36,12 @@ from traitscope.encoder.files import fetch_encoder
 from traitscope.encoder.model import Encoder
 from traitscope.settings.loading import load_settings
 from traitscope.store.location import Location
+
+# PyG compiles a few classes with TorchScript as it loads, and torch no longer has that.
+with patch("torch.jit.script", lambda plain: plain, create=True):
+    from torch_geometric.data import Batch, Data
+    from torch_geometric.nn import GCNConv, global_mean_pool
+    from torch_geometric.nn.conv.gcn_conv import gcn_norm
 
 ENCODER = str(fetch_encoder(load_settings().encoder.name))
 TOKENIZER = AutoTokenizer.from_pretrained(ENCODER)

@@ -1,10 +1,14 @@
 """DEN as the paper writes it: one user at a time, with PyG's `GCNConv` over lists of edges."""
 
 from itertools import combinations
+from unittest.mock import patch
 
 import torch
 from torch.nn.functional import leaky_relu
-from torch_geometric.nn import GCNConv
+
+# PyG compiles a few classes with TorchScript as it loads, and torch no longer has that.
+with patch("torch.jit.script", lambda plain: plain, create=True):
+    from torch_geometric.nn import GCNConv
 
 
 def reference_outputs(network, dictionary, graph, vectors):
