@@ -1,18 +1,15 @@
 """From text to the encoder's token ids, without torch."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from tokenizers import Tokenizer
 
-from traitscope.encoder.files import TOKENIZER
-from traitscope.errors import require_extra
-
-# The tokenizer's own, whose look-ups are typed as if a token could lie outside its text.
-Encoding = Any
+from traitscope.encoder.alignment import Alignment
+from traitscope.encoder.vocabulary import Vocabulary
 
 
 class Piece(NamedTuple):
@@ -24,62 +21,53 @@ class Piece(NamedTuple):
 
 class PostTokenizer:
     def __init__(self, folder: Path, max_tokens: int) -> None:
-        self._tokenizer = _load(folder)
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
-        # A post that spells out [SEP] means those characters.
-        self._tokenizer.encode_special_tokens = True
-        self._opening, *self._closing = self._tokenizer.encode("").ids
+        self._vocabulary = Vocabulary(folder)
+        self._opening, *self._closing = self._vocabulary.special_ids
         self._room = max_tokens - 1 - len(self._closing)
 
     def save(self, folder: Path) -> None:
-        self._tokenizer.save(str(folder / TOKENIZER), pretty=False)
+        self._vocabulary.save(folder)
 
     def ids(self, texts: Sequence[str]) -> list[np.ndarray]:
         """The ids of `truncate`, without working out where in the text each token lies."""
-        found = self._tokenizer.encode_batch_fast(list(texts), add_special_tokens=False)
-        return [self._closed(tokens.ids[: self._room]) for tokens in found]
+        return [self._closed(ids[: self._room]) for ids in self._vocabulary.encode(texts)]
 
     def truncate(self, texts: Sequence[str]) -> list[Piece]:
         """The start of each text."""
         return [
-            self._piece(text, tokens, 0, min(len(tokens), self._room))
-            for text, tokens in zip(texts, self._encode(texts), strict=True)
+            self._pieces(text, ids, [self._room] if len(ids) > self._room else [])[0]
+            for text, ids in zip(texts, self._vocabulary.encode(texts), strict=True)
         ]
 
     def cut(self, texts: Sequence[str]) -> list[list[Piece]]:
         """All of each text, in as few pieces as fit."""
         return [
-            [self._piece(text, tokens, *span) for span in pairwise(self._cuts(tokens))]
-            for text, tokens in zip(texts, self._encode(texts), strict=True)
+            self._pieces(text, ids, self._cuts(ids))
+            for text, ids in zip(texts, self._vocabulary.encode(texts), strict=True)
         ]
 
-    def _encode(self, texts: Sequence[str]) -> list[Encoding]:
-        return self._tokenizer.encode_batch(list(texts), add_special_tokens=False)
+    @cached_property
+    def _alignment(self) -> Alignment:
+        return Alignment(self._vocabulary)
 
-    def _cuts(self, tokens: Encoding) -> list[int]:
+    def _cuts(self, ids: list[int]) -> list[int]:
         """Pieces are about equally long, and end between words where they can."""
-        cuts = [0]
-        while (left := len(tokens) - cuts[-1]) > self._room:
+        cuts, last = [], 0
+        while (left := len(ids) - last) > self._room:
             pieces = -(-left // self._room)
-            even = cuts[-1] + -(-left // pieces)
-            word_start = tokens.word_to_tokens(tokens.token_to_word(even))[0]
-            cuts.append(word_start if word_start > cuts[-1] else even)
-        return [*cuts, len(tokens)]
+            even = last + -(-left // pieces)
+            starts_word = self._alignment.starts_word
+            last = next((at for at in range(even, last, -1) if starts_word[ids[at]]), even)
+            cuts.append(last)
+        return cuts
 
-    def _piece(self, text: str, tokens: Encoding, first: int, end: int) -> Piece:
-        start = tokens.token_to_chars(first)[0] if first else 0
-        stop = tokens.token_to_chars(end)[0] if end < len(tokens) else len(text)
-        return Piece(text[start:stop].strip(), self._closed(tokens.ids[first:end]))
+    def _pieces(self, text: str, ids: list[int], cuts: list[int]) -> list[Piece]:
+        offsets = self._alignment.offsets(text, np.array(ids), cuts) if cuts else []
+        bounds = [(0, 0), *zip(cuts, offsets, strict=True), (len(ids), len(text))]
+        return [
+            Piece(text[start:stop].strip(), self._closed(ids[first:end]))
+            for (first, start), (end, stop) in pairwise(bounds)
+        ]
 
     def _closed(self, ids: list[int]) -> np.ndarray:
         return np.array([self._opening, *ids, *self._closing], np.int32)
-
-
-def _load(folder: Path) -> Tokenizer:
-    if (folder / TOKENIZER).exists():
-        return Tokenizer.from_file(str(folder / TOKENIZER))
-    require_extra("encoders", f"An encoder without {TOKENIZER}")
-    from transformers import AutoTokenizer
-
-    return AutoTokenizer.from_pretrained(folder).backend_tokenizer
