@@ -9,7 +9,7 @@ from pydantic import field_validator
 from traitscope.errors import TraitscopeError
 from traitscope.settings.section import Section, setting
 from traitscope.sources.periods import first_and_last
-from traitscope.store.location import Location
+from traitscope.store.local_paths import as_text
 
 ROLES = ("user_id", "text", "post_id", "created_at", "community", "platform", "kind")
 MEBIBYTE = 2**20
@@ -98,12 +98,7 @@ class InputSettings(Section):
     @field_validator("users", "exclude_users", "bots")
     @classmethod
     def _can_be_recorded(cls, path: str) -> str:
-        """A path that the locale could not decode is no valid text, unlike its identity."""
-        try:
-            path.encode()
-        except UnicodeEncodeError:
-            return Location.of(path).identity
-        return path
+        return as_text(path)
 
     @field_validator("encoding")
     @classmethod

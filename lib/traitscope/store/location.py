@@ -12,7 +12,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
-from urllib.parse import quote, unquote_to_bytes
 
 import pyarrow as pa
 from pyarrow import fs
@@ -24,6 +23,7 @@ from traitscope.errors import (
     require_extra,
     without_credentials,
 )
+from traitscope.store.local_paths import as_bytes, as_text, from_text
 
 _REMOTE = re.compile(r"(?P<scheme>[a-z][a-z0-9]+)://(?P<authority>[^/]*)")
 
@@ -50,18 +50,14 @@ class Location:
     def of(cls, path: str | os.PathLike[str]) -> Location:
         """From a path as a user gives it, or from an `identity`."""
         text = os.fspath(path)
-        if text.startswith("file://"):
-            text = text.removeprefix("file://")
-            if _is_utf8(_bytes(text)) and not _is_utf8(unquoted := unquote_to_bytes(_bytes(text))):
-                text = os.fsdecode(unquoted)
-        if _REMOTE.match(text):
+        if _REMOTE.match(text) and not text.startswith("file://"):
             if text.partition("://")[0] in _S3 and re.match(r"\w+://[^/]*[:@]", text):
                 raise TraitscopeError(
                     f"{without_credentials(text)} was given with a key in it, which Spark and the "
                     "shell would log. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY instead."
                 )
             return cls(text.rstrip("/"))
-        return cls(os.path.abspath(os.path.expanduser(os.fsdecode(_bytes(text)))))
+        return cls(os.path.abspath(os.path.expanduser(from_text(text))))
 
     def __truediv__(self, name: str) -> Location:
         return Location(f"{self.address.rstrip('/')}/{name}")
@@ -69,15 +65,14 @@ class Location:
     def __str__(self) -> str:
         """For people to read. Two files may read the same, so a key is the `identity`."""
         if self.is_local:
-            return _bytes(self.address).decode(errors="backslashreplace")
+            return as_bytes(self.address).decode(errors="backslashreplace")
         return without_credentials(self.address)
 
     @property
     def identity(self) -> str:
         """What is stored of the place: valid text that tells it from others, with no password."""
         if self.is_local:
-            stored = _bytes(self.address)
-            return stored.decode() if _is_utf8(stored) else f"file://{quote(stored, '/= ')}"
+            return as_text(self.address)
         scheme, _, rest = _PASSWORD.sub(r"\1", self.address).partition("://")
         authority, slash, path = rest.partition("/")
         if scheme in _HADOOP:
@@ -129,14 +124,14 @@ class Location:
         while _arrow_spells(top.name):
             top = top.parent
         below = self.address.removeprefix(f"{top.address}/")
-        return fs.SubTreeFileSystem(_bytes(top.address), fs.LocalFileSystem()), below
+        return fs.SubTreeFileSystem(as_bytes(top.address), fs.LocalFileSystem()), below
 
     @property
     def _native(self) -> tuple[fs.FileSystem, Any]:
         remote = _REMOTE.match(self.address)
         if not remote:
             is_text = _arrow_spells(self.address)
-            return fs.LocalFileSystem(), self.address if is_text else _bytes(self.address)
+            return fs.LocalFileSystem(), self.address if is_text else as_bytes(self.address)
         filesystem, root = _remote(remote["scheme"], remote["authority"])
         return filesystem, root + self.address[remote.end() :]
 
@@ -255,21 +250,9 @@ class Location:
             (filesystem.delete_dir if self.is_folder() else filesystem.delete_file)(path)
 
 
-def _bytes(path: str) -> bytes:
-    """A local path as the disk has it. What the locale cannot spell is taken for UTF-8."""
-    try:
-        return os.fsencode(path)
-    except UnicodeEncodeError:
-        return path.encode(errors="surrogateescape")
-
-
-def _is_utf8(name: bytes) -> bool:
-    return name.decode(errors="ignore").encode() == name
-
-
 def _arrow_spells(path: str) -> bool:
     """Arrow writes a path's text as UTF-8, whatever the locale."""
-    return path.isascii() or path.encode(errors="ignore") == _bytes(path)
+    return path.isascii() or path.encode(errors="ignore") == as_bytes(path)
 
 
 def _java_spells_utf8() -> bool:
@@ -281,7 +264,7 @@ def _java_spells_utf8() -> bool:
 def _entries(folder: str) -> list[os.DirEntry[str]]:
     """Arrow's own listing fails on a name that is not UTF-8. Links to nowhere are left out."""
     try:
-        with os.scandir(os.fsdecode(_bytes(folder))) as entries:
+        with os.scandir(os.fsdecode(as_bytes(folder))) as entries:
             return [each for each in entries if not each.is_symlink() or os.path.exists(each)]
     except FileNotFoundError:
         return []
