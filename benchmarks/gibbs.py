@@ -19,14 +19,14 @@ from tweets import tweets
 
 from traitscope.settings.loading import load_settings
 from traitscope.settings.slda import SldaSettings
-from traitscope.slda import sampler, vocabulary
+from traitscope.slda import sampler
 from traitscope.slda.design import Design, Designer
 from traitscope.slda.documents import Documents
 from traitscope.slda.inference import completion_log_likelihood
 from traitscope.slda.priors import priors_and_start
 from traitscope.slda.shards import Shards, write_shard
+from traitscope.slda.word_counts import words_of
 from traitscope.store.location import Location
-from traitscope.text.tokens import tokenise
 
 POSTS, HELD_OUT = 200_000, 10_000
 PEER_SCHEMES = {
@@ -46,10 +46,9 @@ def paper_settings(topics: int) -> SldaSettings:
 
 def designed(texts: pa.Array, settings: SldaSettings) -> Design:
     designer = Designer(settings)
-    words = vocabulary.with_terms(
-        vocabulary.count_tokens(tokenise(texts)), designer.rules, settings.min_count
-    )
-    return designer.design(pa.Table.from_batches([words]))
+    # Each distinct text counts as a user.
+    posts = pa.record_batch({"platform": texts, "user_id": texts, "text": texts})
+    return designer.design(words_of(posts, designer.rules, settings.min_count))
 
 
 def tomotopy_model(posts: Documents, design: Design, settings: SldaSettings) -> tomotopy.LDAModel:

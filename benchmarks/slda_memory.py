@@ -18,8 +18,6 @@ def measure(tweets: pd.DataFrame, copies: int, folder: Path) -> dict[str, float]
     posts = pd.concat([tweets] * copies, ignore_index=True)
     posts.assign(post_id=posts.index.astype(str)).to_parquet(folder / "posts.parquet")
     command = [sys.executable, "-m", "traitscope", "fit-topics", "posts.parquet", "--out", "out"]
-    # The same words count as rare at every size.
-    command += ["--set", f"slda.min_count={5 * copies}"]
     driver = psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     peak = 0
     while driver.poll() is None:

@@ -21,7 +21,7 @@ from traitscope.cli import main
 from traitscope.slda.design import Designer
 from traitscope.slda.model import SldaModel
 from traitscope.slda.seeds import read_seeds
-from traitscope.slda.vocabulary import WORD_TERMS
+from traitscope.slda.word_counts import WORD_TERMS
 from traitscope.text.morphology import stem
 
 Scorer = Callable[[list[str]], pd.DataFrame]

@@ -6,13 +6,12 @@ from functools import reduce
 import numpy as np
 import pyarrow as pa
 
-from traitscope.slda import vocabulary
 from traitscope.slda.design import Designer
 from traitscope.slda.documents import Documents
 from traitscope.slda.fit import fit
 from traitscope.slda.shards import Shards, write_shard
+from traitscope.slda.word_counts import words_of
 from traitscope.store.location import Location
-from traitscope.text.tokens import tokenise
 
 PLANTED = {
     "food": ["pizza", "soup", "bread", "noodle", "butter", "garlic", "oven", "recipe"],
@@ -54,11 +53,16 @@ def run_here(task, number):
     return reduce(np.add, map(task, range(number)))
 
 
-def design_and_shards(texts, settings, folder, runner=run_here):
+def posts_of(texts, users=None):
+    """Without `users`, each text has its own."""
+    users = list(map(str, users or range(len(texts))))
+    columns = {"platform": ["test"] * len(texts), "user_id": users, "text": texts}
+    return pa.record_batch({name: pa.array(v, pa.string()) for name, v in columns.items()})
+
+
+def design_and_shards(texts, settings, folder, runner=run_here, users=None):
     designer = Designer(settings)
-    counts = vocabulary.count_tokens(tokenise(pa.array(texts, pa.string())))
-    terms = vocabulary.with_terms(counts, designer.rules, settings.min_count)
-    design = designer.design(pa.Table.from_batches([terms]))
+    design = designer.design(words_of(posts_of(texts, users), designer.rules, settings.min_count))
     place, number = Location.of(folder / "shards"), settings.shards or 1
     digests = {
         shard: write_shard(place, shard, design.vocabulary.encode(pa.array(texts[shard::number])))
@@ -67,6 +71,6 @@ def design_and_shards(texts, settings, folder, runner=run_here):
     return design, Shards(place, digests, runner)
 
 
-def fit_texts(texts, settings, folder, runner=run_here):
-    design, shards = design_and_shards(texts, settings, folder, runner)
+def fit_texts(texts, settings, folder, runner=run_here, users=None):
+    design, shards = design_and_shards(texts, settings, folder, runner, users)
     return fit(design, shards, settings, Location.of(folder / "checkpoints"))

@@ -52,7 +52,7 @@ def test_one_core_and_two_give_identical_output(fitted, tmp_path):
         "version"
     ]
     assert version == fitted.manifest["models"]["slda"]["version"]
-    assert "the priors carry" in run.stdout
+    assert "little text to learn topics from" in run.stdout
     assert "round 1: log-likelihood" in run.stderr
     assert not any(noise in run.stderr.lower() for noise in ("warn", "java", "mlflow", "log4j"))
 
@@ -130,7 +130,7 @@ def test_a_users_own_seeds(traitscope, tmp_path, capsys):
 
     labels = result.table("posts").drop_duplicates("text").set_index("text").topic_label
     assert list(labels[texts]) == topics
-    assert "words that the model would add: " in " ".join(capsys.readouterr().out.split())
+    assert "words that you could add as seeds: " in " ".join(capsys.readouterr().out.split())
 
 
 def test_a_dump_without_english_has_no_shares(traitscope, tmp_path):

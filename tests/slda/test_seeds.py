@@ -14,7 +14,7 @@ def seeds_of(tmp_path, texts, *assignments):
 
 
 def test_the_paper_takes_each_traits_most_frequent_seeds(tmp_path):
-    texts = ["hopeless hopeless anxious", "sore sore sore", "sad"]
+    texts = ["hopeless hopeless anxious", "sore sore sore", "sad"] * 5
     assert list(seeds_of(tmp_path, texts, "slda.seeds_per_topic=2")["neuroticism"]) == [
         "sore",
         "hopeless",
@@ -22,7 +22,7 @@ def test_the_paper_takes_each_traits_most_frequent_seeds(tmp_path):
 
 
 def test_more_seeds_than_the_paper_lists_come_by_valence(tmp_path):
-    seeds = seeds_of(tmp_path, ["murder, joy and worry"], "slda.seeds_per_topic=50")
+    seeds = seeds_of(tmp_path, ["murder, joy and worry"] * 5, "slda.seeds_per_topic=50")
     terms = [term for of_topic in seeds.values() for term in of_topic.values()]
     assert len(terms) == len(set(terms)) == 150
     assert "murder" in seeds["psychoticism"]

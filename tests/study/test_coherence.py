@@ -41,8 +41,9 @@ def gensims(posts, topics, **options):
 
 def test_counted_on_spark_it_is_gensims(spark, tmp_path):
     texts, _ = planted_posts(300)
-    rows = [("test", "post", str(n), True, text) for n, text in enumerate(texts)]
-    posts = spark.createDataFrame(rows, ["platform", "kind", "post_id", "is_english", "text"])
+    rows = [("test", "post", str(n), str(n), True, text) for n, text in enumerate(texts)]
+    columns = ["platform", "kind", "post_id", "user_id", "is_english", "text"]
+    posts = spark.createDataFrame(rows, columns)
     tokenised = tokenise_posts(posts, Location.of(tmp_path / "words"))
     design = design_topics(tokenised, Designer(SldaSettings(seeds=write_planted_seeds(tmp_path))))
     shards = write_shards(tokenised, design, 4, Location.of(tmp_path / "shards"))

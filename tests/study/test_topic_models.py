@@ -1,10 +1,9 @@
 import math
 
 import numpy as np
-import pyarrow as pa
 import pytest
 
-from slda_support import FILLER, PLANTED, planted_posts, write_planted_seeds
+from slda_support import FILLER, PLANTED, planted_posts, posts_of, write_planted_seeds
 from traitscope.analysis.study import topic_models
 from traitscope.analysis.study.corpus import Corpus
 from traitscope.analysis.study.tables import TooLittleData
@@ -23,7 +22,7 @@ def designer(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def corpus(designer):
-    return Corpus.of(pa.array(planted_posts(1000)[0]), designer, fewest_terms=4)
+    return Corpus.of(posts_of(planted_posts(1000)[0]), designer, fewest_terms=4)
 
 
 def top_words(corpus, topics, number):
@@ -64,7 +63,7 @@ def test_lsa_spans_the_leading_singular_vectors(corpus, designer):
 def test_seeds_steer_guided_nmf_to_a_topic_that_nmf_passes_over(corpus, tmp_path):
     (tmp_path / "seeds.toml").write_text(f"filler = {FILLER[:4]}\nfood = ['pizza']")
     designer = designer_of(str(tmp_path / "seeds.toml"))
-    corpus = Corpus.of(corpus.texts, designer, fewest_terms=3)
+    corpus = Corpus.of(posts_of(corpus.texts.to_pylist()), designer, fewest_terms=3)
 
     assert set(FILLER[:4]) in top_words(corpus, topic_models.guided_nmf(corpus, designer), 4)
     assert set(FILLER[:4]) not in top_words(
@@ -76,7 +75,7 @@ def test_held_out_posts_reach_neither_the_vocabulary_nor_the_fit(designer):
     texts = planted_posts(200)[0]
     texts[9::10] = [f"{text} zebra" for text in texts[9::10]]
 
-    corpus = Corpus.of(pa.array(texts), designer, fewest_terms=4)
+    corpus = Corpus.of(posts_of(texts), designer, fewest_terms=4)
 
     assert (len(corpus.training), len(corpus.held_out)) == (180, 20)
     assert "zebra" not in corpus.design.words
@@ -84,4 +83,4 @@ def test_held_out_posts_reach_neither_the_vocabulary_nor_the_fit(designer):
 
 def test_a_few_posts_are_too_few(designer):
     with pytest.raises(TooLittleData, match="too few to compare"):
-        Corpus.of(pa.array(planted_posts(5)[0]), designer, fewest_terms=4)
+        Corpus.of(posts_of(planted_posts(5)[0]), designer, fewest_terms=4)

@@ -7,21 +7,23 @@ from traitscope.report.display import listing, title
 from traitscope.slda.diagnostics import TINY_CORPUS
 
 _ADVICE = {
-    "missing_seeds": "seeds that never occur",
-    "common_seeds": "seeds too common to help",
-    "suggested_seeds": "words that the model would add",
+    "missing_seeds": "seed words that too few users write to learn from",
+    "common_seeds": "seed words that are too common to mark a topic",
+    "suggested_seeds": "words that you could add as seeds",
 }
+_WORD_LISTS = "the seed words and the sentiment lexicon (where it is used)"
 
 
 def fit_notes(fit: dict[str, Any], *, has_own_seeds: bool) -> Iterator[str]:
-    if fit["tokens"] < TINY_CORPUS:
+    if note := _on_little_data(fit):
+        yield note
+    if not fit["tokens"]:
+        return
+    if fit["tokens"] >= TINY_CORPUS and not fit["converged"]:
         yield (
-            f"The input is tiny ({fit['tokens']:,} usable words), so the priors carry the topic "
-            "fit: the shares reflect the seeds and the lexicon more than this corpus."
+            f"The topic model was still improving when it stopped after "
+            f"{len(fit['log_likelihoods'])} rounds. Raise slda.max_rounds to let it converge."
         )
-    elif not fit["converged"]:
-        rounds = len(fit["log_likelihoods"])
-        yield f"The topic fit stopped at slda.max_rounds ({rounds}), before it had converged."
     for name, topic in fit["topics"].items():
         # Only a seeded topic has `missing_seeds`.
         if "missing_seeds" in topic and topic["top_words"] and not topic["seed_words"]:
@@ -30,9 +32,37 @@ def fit_notes(fit: dict[str, Any], *, has_own_seeds: bool) -> Iterator[str]:
                 "of this corpus and not what its name says. Read its words before using its shares."
             )
     if fit["chain_agreement"] is not None:
-        yield f"The chains agree on the topics of {fit['chain_agreement']:.0%} of the tokens."
+        yield (
+            "Independent runs of the topic model (slda.chains) agree on the topic of "
+            f"{fit['chain_agreement']:.0%} of the words."
+        )
     if has_own_seeds:
         for name, topic in fit["topics"].items():
             advice = [f"{what}: {listing(topic[k])}" for k, what in _ADVICE.items() if topic.get(k)]
             if advice:
                 yield f"Topic {name}: {'; '.join(advice)}."
+
+
+def _on_little_data(fit: dict[str, Any]) -> str | None:
+    usable, rare = fit["tokens"], fit["rare_tokens"]
+    rule = (
+        "To protect privacy, the topic model learns only from words that at least "
+        f"{fit['min_users']} different users write (slda.min_count)."
+    )
+    if rare and not usable:
+        return (
+            f"There are too few users to learn topics from. {rule} No word here has that many, so "
+            f"the shares come from {_WORD_LISTS} alone."
+        )
+    if rare > usable:
+        return (
+            f"With so few users there is little to learn topics from. {rule} That leaves out "
+            f"{rare / (rare + usable):.0%} of the words here, so the shares come mostly from "
+            f"{_WORD_LISTS}."
+        )
+    if usable < TINY_CORPUS:
+        return (
+            f"There is little text to learn topics from ({usable:,} usable words), so the shares "
+            f"come mostly from {_WORD_LISTS}."
+        )
+    return None

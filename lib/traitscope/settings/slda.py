@@ -28,7 +28,9 @@ class SldaSettings(Section):
     lexicon: bool = setting(True, "Use the valence lexicon as a prior of the PEN topics.")
     negation: bool = setting(True, "Count a negated word with feeling as a term of its own.")
     min_count: int = setting(
-        5, "Rarer words have their spelling corrected, and rarer terms are left out.", ge=1
+        5,
+        "How many different users must write a word for the model to learn, store and show it.",
+        ge=1,
     )
     max_terms: int = setting(
         100_000, "The vocabulary's cap, beside seeds and the lexicon.", ge=1, le=2_000_000

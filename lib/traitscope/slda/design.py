@@ -16,7 +16,7 @@ from traitscope.slda import seeds as seed_sets
 from traitscope.slda.lexicon import Entry, read_lexicon, spare_seeds
 from traitscope.slda.seeds import PEN, Seeds
 from traitscope.slda.vocabulary import Vocabulary
-from traitscope.text.morphology import frequency
+from traitscope.slda.word_counts import add_up, has_enough_users, spellings_of_terms
 from traitscope.text.terms import TermRules, negated
 
 # The chance that a use of a seed belongs to its topic, and its weight against the lexicon's view.
@@ -31,17 +31,27 @@ class Design:
 
     `belief` gives the chance that a use of the term belongs to each seeded topic, where
     `is_listed` says that seeds or lexicon have a view. `words` spells each term as it is most used.
+
+    A term `is_common` if `slda.min_count` users write it. The others are there only as seeds or
+    words of the lexicon, and a fitted model must not tell whether the corpus has them.
     """
 
     vocabulary: Vocabulary
     words: list[str]
     counts: NDArray[np.int64]
+    is_common: NDArray[np.bool_]
+    # The uses of all terms that too few users write, in the vocabulary or not.
+    rare_tokens: int
     seeds: dict[str, dict[str, int]]
     vague_seeds: list[str]
     belief: NDArray[np.float64]
     is_listed: NDArray[np.bool_]
     # The most evidence that a word can gain from the corpus alone.
     learning_cap: float
+
+    @property
+    def common_counts(self) -> NDArray[np.int64]:
+        return self.counts * self.is_common
 
     @cached_property
     def is_seed(self) -> NDArray[np.bool_]:
@@ -81,27 +91,28 @@ class Designer:
             self._term(word)
 
     def design(self, word_terms: pa.Table) -> Design:
-        """`word_terms` has the corpus's words as `vocabulary.with_terms` gives them."""
-        found = _term_counts(word_terms)
+        """`word_terms` has the corpus's words as `word_counts.with_terms` gives them."""
+        min_users, written = self.settings.min_count, spellings_of_terms(word_terms)
+        found = add_up(written.drop_columns("word"), min_users)
+        common = found.filter(has_enough_users(found, min_users))
+        common = common.filter(pc.field("count") >= min_users)
+        common = common.sort_by([("count", "descending"), ("term", "ascending")])
         spares = spare_seeds().values() if self.settings.seeds_per_topic else ()
         candidates = {
             self._term(word) for words in (*self._seeds.values(), *spares) for word in words
         }
-        seeds = self._chosen_seeds(_among(found, candidates)[0])
+        seeds = self._chosen_seeds(_counts_of(candidates, common))
         beliefs, listed_spellings = self._beliefs(seeds)
-        common = found.filter(pc.field("count") >= self.settings.min_count)
-        common = common.sort_by([("count", "descending"), ("term", "ascending")])
         terms = sorted({*common["term"][: self.settings.max_terms].to_pylist(), *beliefs})
-        vocabulary = Vocabulary.of(terms, self.rules, word_terms, self.settings.min_count)
-        counts, commonest = _among(found, terms)
-        spellings = listed_spellings | {
-            term: _shown(term, word, listed_spellings, vocabulary.frequent)
-            for term, word in commonest.items()
-        }
+        vocabulary = Vocabulary.of(terms, self.rules, word_terms, min_users)
+        counts = _counts_of(terms, found)
+        spellings = listed_spellings | _commonest_spellings(terms, written, min_users)
         return Design(
             vocabulary,
-            words=[spellings[term] for term in terms],
+            words=[spellings.get(term, term) for term in terms],
             counts=np.array([counts[term] for term in terms], np.int64),
+            is_common=np.asarray(pc.is_in(pa.array(terms), common["term"])),
+            rare_tokens=int(np.sum(found["count"].to_numpy()) - np.sum(common["count"].to_numpy())),
             seeds={
                 topic: {word: vocabulary.index[self._term(word)] for word in words}
                 for topic, words in seeds.items()
@@ -146,6 +157,7 @@ class Designer:
             for word in words:
                 topics_of[term := self._term(word)].add(topic)
                 spellings.setdefault(term, word)
+                spellings.setdefault(negated(term), f"not {spellings[term]}")
         for term, topics in topics_of.items():
             own = dict.fromkeys(topics, _SEED_EVIDENCE / len(topics))
             other = beliefs.get(term) or own
@@ -165,34 +177,17 @@ class Designer:
         return mean
 
 
-def _shown(term: str, spelling: str, listed: dict[str, str], frequent: Collection[str]) -> str:
-    """A rare spelling may be somebody's name that was corrected to this term."""
-    word = spelling.removeprefix("not ")
-    if word in frequent:
-        return spelling
-    return listed.get(term) or (spelling if frequency(word) else term)
+def _commonest_spellings(terms: list[str], written: pa.Table, min_users: int) -> dict[str, str]:
+    """Of those that enough users write: another may be a name that was corrected to the term."""
+    rows = _rows_of(terms, written.filter(has_enough_users(written, min_users)))
+    rows = rows.sort_by([("count", "ascending"), ("word", "descending")])
+    return dict(zip(rows["term"].to_pylist(), rows["word"].to_pylist(), strict=True))
 
 
-def _term_counts(words: pa.Table) -> pa.Table:
-    """Each `term`, its `count`, and its commonest spelling as `word`."""
-    words = words.filter(pc.field("term").is_valid())
-    words = words.sort_by([("count", "descending"), ("word", "ascending")])
-    turning = words.filter(pc.field("negated_term") != pc.field("term"))
-    turned = pc.multiply(
-        words["negated"], pc.not_equal(words["term"], words["negated_term"]).cast(pa.int64())
-    )
-    plain = [words["term"], pc.subtract(words["count"], turned), words["word"]]
-    negations = pc.binary_join_element_wise("not", turning["word"], " ")
-    parts = plain, [turning["negated_term"], turning["negated"], negations]
-    uses = pa.concat_tables(pa.table(part, ["term", "count", "word"]) for part in parts)
-    by_term = uses.group_by("term", use_threads=False).aggregate(
-        [("count", "sum"), ("word", "first")]
-    )
-    return by_term.select(["term", "count_sum", "word_first"]).rename_columns(uses.column_names)
+def _counts_of(terms: Collection[str], found: pa.Table) -> Counter[str]:
+    rows = _rows_of(terms, found)
+    return Counter(dict(zip(rows["term"].to_pylist(), rows["count"].to_pylist(), strict=True)))
 
 
-def _among(found: pa.Table, terms: Collection[str]) -> tuple[Counter[str], dict[str, str]]:
-    """The counts and the spellings of those terms."""
-    rows = found.filter(pc.is_in(found["term"], pa.array(terms, pa.string()))).to_pydict()
-    counts, words = (dict(zip(rows["term"], rows[name], strict=True)) for name in ("count", "word"))
-    return Counter(counts), words
+def _rows_of(terms: Collection[str], table: pa.Table) -> pa.Table:
+    return table.filter(pc.is_in(table["term"], pa.array(terms, pa.string())))

@@ -22,13 +22,13 @@ def describe_fit(
     model: SldaModel, design: Design, progress: Progress, chains: NDArray[np.float64], shards: int
 ) -> dict[str, Any]:
     """`chains` has each chain's counts by term and topic."""
-    n_tokens = int(design.counts.sum())
+    n_tokens = int(design.common_counts.sum())
     unseeded = [f"unseeded_{n + 1}" for n in range(model.settings.unseeded_topics)]
     if unseeded and model.settings.prior_weight:
         unseeded = [NEUTRAL, *unseeded[:-1]]
     topics = {name: _topic(model, design, k) for k, name in enumerate([*model.topics, *unseeded])}
     for k, (name, seeds) in enumerate(model.seeds.items()):
-        uses = {word: design.counts[term] for word, term in seeds.items()}
+        uses = {word: design.common_counts[term] for word, term in seeds.items()}
         common = _TOO_COMMON * max(n_tokens, TINY_CORPUS)
         topics[name] |= {
             "missing_seeds": [word for word, n in uses.items() if not n],
@@ -37,7 +37,9 @@ def describe_fit(
         }
     return {
         "tokens": n_tokens,
-        "terms": int(np.count_nonzero(design.counts)),
+        "terms": int(np.count_nonzero(design.is_common)),
+        "rare_tokens": design.rare_tokens,
+        "min_users": model.settings.min_count,
         "shards": shards,
         "log_likelihoods": progress.log_likelihoods,
         "converged": progress.is_flat(model.settings.tolerance),
@@ -63,7 +65,7 @@ def chain_agreement(chains: NDArray[np.float64]) -> float:
 def _topic(model: SldaModel, design: Design, topic: int) -> dict[str, Any]:
     terms = top_terms(model, topic)
     return {
-        "size": float(model.counts[:, topic].sum() / max(design.counts.sum(), 1)),
+        "size": float(model.counts[:, topic].sum() / max(design.common_counts.sum(), 1)),
         "top_words": [model.words[term] for term in terms],
         "seed_words": [model.words[term] for term in terms if design.is_seed[term].any()],
     }

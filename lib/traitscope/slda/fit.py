@@ -23,6 +23,10 @@ def fit(design: Design, shards: Shards, settings: SldaSettings, checkpoints: Loc
 
     # Seeds give topics the same meaning in every chain, so that chains can be averaged.
     counts = progress.counts.mean(axis=0)
+    # What few users write may guide the fit, but the model keeps only the prior of it.
+    rare = np.flatnonzero(~design.is_common)
+    seed_rows = priors.seed_row[rare]
+    counts[rare] = counts[seed_rows[seed_rows >= 0]] = 0
     by_term = priors.by_term(counts)
     uses = by_term + priors.words[: priors.n_terms]
     evidence = (uses / uses.sum(axis=1, keepdims=True))[:, : len(design.seeds)]

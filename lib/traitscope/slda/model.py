@@ -123,7 +123,7 @@ class SldaModel:
             refiner=self.refiner.save(folder) if self.refiner else None,
         )
         rules = self.vocabulary.rules
-        # Rare words stay out: they may name a person, and are worked out again when met.
+        # Words of few users stay out: they may name a person, and are worked out again when met.
         vocabulary = {
             "terms": self.vocabulary.terms,
             "words": self.words,

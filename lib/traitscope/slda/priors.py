@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from traitscope.settings.slda import SldaSettings
-from traitscope.slda import association, relevance
+from traitscope.slda import cooccurrence
 from traitscope.slda.design import Design
 from traitscope.slda.sampler import Priors
 from traitscope.slda.shards import Shards
@@ -21,13 +21,13 @@ def priors_and_start(
     """The priors, and for each term the weights by which its tokens draw their first topic."""
     n_terms, n_seeded = design.belief.shape
     n_topics = n_seeded + settings.unseeded_topics
-    frequencies = shards.total(lambda _, posts: relevance.document_frequencies(posts, n_terms))
+    frequencies = shards.total(lambda _, posts: cooccurrence.document_frequencies(posts, n_terms))
     beta = np.full((n_terms, n_topics), settings.beta)
     alpha = np.full(n_topics, settings.alpha)
     if settings.prior_weight:
         # Growing with a word's count, the prior steers a billion posts as firmly as a thousand.
         chances = _chances(design, shards, frequencies)[:, :n_topics]
-        uses = settings.prior_weight * (design.counts + _UNSEEN_USES)
+        uses = settings.prior_weight * (design.common_counts + _UNSEEN_USES)
         beta[:, : chances.shape[1]] += uses[:, None] * chances
         sizes = _sharing_neutral(beta[:, : chances.shape[1]].sum(axis=0), n_seeded, n_topics)
         alpha = alpha.sum() * sizes / sizes.sum()
@@ -40,9 +40,11 @@ def priors_and_start(
 def _chances(design: Design, shards: Shards, frequencies: NDArray[np.int64]) -> NDArray[np.float64]:
     """For each term, the chance of each seeded topic and then of being neutral."""
     belief = design.belief
-    sums = shards.total(lambda _, posts: association.company(posts, belief, frequencies))
+    sums = shards.total(
+        lambda _, posts: cooccurrence.observed_and_expected(posts, belief, frequencies)
+    )
     floor = _OPEN_MIND * 3 / max(belief.shape[1], 3)
-    learnt = floor + design.learning_cap * association.excess(sums, frequencies)
+    learnt = floor + design.learning_cap * cooccurrence.excess(sums, frequencies)
     seeded = np.where(design.is_listed[:, None], belief, learnt)
     seeded /= np.maximum(seeded.sum(axis=1, keepdims=True), 1)
     return np.column_stack([seeded, np.maximum(1 - seeded.sum(axis=1), 0)])
@@ -62,8 +64,8 @@ def _start_by_delta(
 ) -> NDArray[np.float64]:
     """A token starts in topic t with chance delta, else anywhere; a seed in its own topic."""
     is_seed = design.is_seed
-    sums = shards.total(lambda _, posts: relevance.cooccurrence(posts, is_seed, frequencies))
-    delta = relevance.delta(sums, is_seed, frequencies, settings.rho)
+    sums = shards.total(lambda _, posts: cooccurrence.with_seeds(posts, is_seed, frequencies))
+    delta = cooccurrence.delta(sums, is_seed, frequencies, settings.rho)
     leaning = np.where(is_seed.any(axis=1, keepdims=True), is_seed, delta)
     leaning = np.pad(leaning, [(0, 0), (0, settings.unseeded_topics)])
     return leaning + np.maximum(1 - leaning.sum(axis=1, keepdims=True), 0) / leaning.shape[1]

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from traitscope.errors import TraitscopeError, brief
 from traitscope.settings.section import BUNDLED_CONF
 from traitscope.store.location import Location
+from traitscope.text.morphology import frequency
 from traitscope.text.tokens import split_chunk
 
 Seeds = dict[str, list[str]]
@@ -58,14 +59,17 @@ def most_frequent(
     term_of: Callable[[str], str],
     count_of: Callable[[str], int],
 ) -> Seeds:
-    """`size` seeds of distinct terms for each topic: its own by frequency, then its spares."""
+    """`size` seeds of distinct terms for each topic: its own by frequency, then its spares.
+
+    Where the corpus cannot tell, the commoner word in English comes first.
+    """
     taken = {term_of(word) for words in seeds.values() for word in words}
     chosen = {}
     for topic, words in seeds.items():
         free = [word for word in spares.get(topic, []) if term_of(word) not in taken]
         by_term: dict[str, str] = {}
         for group in (words, free):
-            for word in sorted(group, key=lambda word: (-count_of(term_of(word)), word)):
+            for word in sorted(group, key=lambda w: (-count_of(term_of(w)), -frequency(w), w)):
                 by_term.setdefault(term_of(word), word)
         chosen[topic] = list(by_term.values())[:size]
         taken.update(map(term_of, chosen[topic]))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy import float32, uint64
 
 from traitscope.compiled import compiled
-from traitscope.slda.vectors import (
+from traitscope.slda.simd import (
     first_past,
     floats,
     last,

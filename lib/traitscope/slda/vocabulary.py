@@ -1,4 +1,4 @@
-"""Counts a corpus's words, and turns posts into documents."""
+"""A model's terms, and how posts are turned into them."""
 
 from __future__ import annotations
 
@@ -11,41 +11,13 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from traitscope.slda.documents import Documents
+from traitscope.slda.word_counts import has_enough_users
 from traitscope.store.arrow_tables import hashes
 from traitscope.text.terms import TermRules
 from traitscope.text.tokens import Tokens, tokenise
 
-WORD_COUNTS = pa.schema([("word", pa.string()), ("count", pa.int64()), ("negated", pa.int64())])
-WORD_TERMS = pa.schema([*WORD_COUNTS, ("term", pa.string()), ("negated_term", pa.string())])
-MOST_WORDS = 2_000_000
 _MOST_RARE_WORDS = 500_000
 _UNKNOWN = -1
-
-
-def count_tokens(tokens: Tokens) -> pa.RecordBatch:
-    """Each distinct token, how often it occurs, and how often of those under negation."""
-    counts = [
-        np.bincount(ids, minlength=len(tokens.words))
-        for ids in (tokens.ids, tokens.ids[tokens.is_negated])
-    ]
-    return pa.record_batch([tokens.words, *counts], schema=WORD_COUNTS)
-
-
-def add_up(counts: list[pa.RecordBatch]) -> pa.RecordBatch:
-    table = pa.Table.from_batches(counts, WORD_COUNTS)
-    sums = table.group_by("word", use_threads=False).aggregate(
-        [("count", "sum"), ("negated", "sum")]
-    )
-    columns = [sums[name].combine_chunks() for name in ("word", "count_sum", "negated_sum")]
-    return pa.record_batch(columns, schema=WORD_COUNTS)
-
-
-def with_terms(counts: pa.RecordBatch, rules: TermRules, min_count: int) -> pa.RecordBatch:
-    """Adds each word's terms to its counts over the whole corpus."""
-    words = zip(counts["word"].to_pylist(), counts["count"].to_pylist(), strict=True)
-    terms = [rules.terms(word, is_frequent=count >= min_count) for word, count in words]
-    columns = [[pair[side] for pair in terms] for side in (0, 1)]
-    return pa.record_batch([*counts.columns, *columns], schema=WORD_TERMS)
 
 
 @dataclass(frozen=True)
@@ -70,7 +42,7 @@ class KnownWords:
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """`frequent` holds the words whose spelling is trusted, with their terms' numbers.
+    """`frequent` has the words that enough users write to trust the spelling, and their terms.
 
     `known` and `rare` hold other words that were worked out: they save time and change no result.
     """
@@ -82,11 +54,11 @@ class Vocabulary:
     rare: dict[str, tuple[int, int]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, terms: list[str], rules: TermRules, words: pa.Table, min_count: int) -> Vocabulary:
+    def of(cls, terms: list[str], rules: TermRules, words: pa.Table, min_users: int) -> Vocabulary:
         """`words` are the corpus's, as `with_terms` gives them."""
         places = (pc.index_in(words[name], pa.array(terms)) for name in ("term", "negated_term"))
         numbers = np.column_stack([place.fill_null(_UNKNOWN) for place in places])
-        is_frequent = np.asarray(words["count"]) >= min_count
+        is_frequent = has_enough_users(words, min_users)
         pairs = map(tuple, numbers[is_frequent].tolist())
         frequent = dict(zip(words["word"].filter(is_frequent).to_pylist(), pairs, strict=True))
         known = KnownWords.of(words["word"].combine_chunks(), numbers) if len(words) else None

@@ -11,16 +11,17 @@ import pyarrow.compute as pc
 from pyspark import RDD
 from pyspark.sql import DataFrame
 
-from traitscope.slda import vocabulary as words
+from traitscope.slda import word_counts
 from traitscope.slda.design import Design, Designer
 from traitscope.spark.tables import files_of
 from traitscope.spark.tasks import TableFile, spread
 from traitscope.store.arrow_tables import hashes, parted, read_arrow, write_arrow
 from traitscope.store.location import Location
 from traitscope.store.schema import POST_KEY
-from traitscope.text.tokens import tokenise
+from traitscope.text.tokens import Tokens, tokenise
 
 _BATCHES_ADDED_AT_ONCE = 4
+_MOST_WORDS = 2_000_000
 # One task cleans the words of about this much Parquet.
 _BYTES_PER_BUCKET = 2**27
 _COMMONEST_FIRST = [("count", "descending"), ("word", "ascending")]
@@ -28,9 +29,10 @@ _COMMONEST_FIRST = [("count", "descending"), ("word", "ascending")]
 
 @dataclass(frozen=True)
 class Tokenised:
-    """Posts whose tokens, and whose words' counts, wait in `folder`.
+    """Posts whose tokens wait in `folder`.
 
-    `batches` are the files of tokens. In those, a post that is not English has none.
+    `batches` are the files of tokens. In those, a post that is not English has none. Words are
+    cleaned in `buckets` tasks.
     """
 
     batches: RDD[Location]
@@ -46,64 +48,58 @@ def tokenise_posts(posts: DataFrame, folder: Location) -> Tokenised:
     context, files = posts.sparkSession.sparkContext, files_of(posts, folder / "posts")
     cores, size = context.defaultParallelism, sum(file.info().size for file in files)
     buckets = cores * (1 + size // (cores * _BYTES_PER_BUCKET))
-    (
-        spread(context, files)
-        .mapPartitions(partial(_count_words, folder / "tokens", buckets))
-        .partitionBy(buckets, int)
-        .mapPartitionsWithIndex(partial(_add_up_bucket, folder / "counts", buckets))
-        .collect()
-    )
+    spread(context, files).foreach(partial(_tokenise, folder / "tokens"))
     # A task that was killed may have left a draft.
     written = [file for file in (folder / "tokens").children() if not file.name.startswith(".")]
     return Tokenised(spread(context, written).map(lambda file: file.location), folder, buckets)
 
 
 def design_topics(posts: Tokenised, designer: Designer) -> Design:
-    rules, min_count, folder = designer.rules, designer.settings.min_count, posts.folder
+    rules, min_users = designer.rules, designer.settings.min_count
+    folder, buckets = posts.folder / "terms", posts.buckets
 
-    def clean(bucket: int) -> None:
-        counts = read_arrow(folder / "counts" / str(bucket)).to_batches()
-        cleaned = [words.with_terms(batch, rules, min_count) for batch in counts]
-        write_arrow(
-            folder / "terms" / str(bucket), pa.Table.from_batches(cleaned, words.WORD_TERMS)
-        )
+    def clean(bucket: int, parts: Iterable[tuple[int, pa.Table]]) -> Iterator[None]:
+        counts = _add_up([batch for _, part in parts for batch in part.to_batches()], min_users)
+        # Words fall into buckets at random, so twice a bucket's share holds all that can be wanted.
+        wanted = _commonest(counts, 2 * _MOST_WORDS // buckets + 100).to_batches()
+        cleaned = [word_counts.with_terms(batch, rules, min_users) for batch in wanted]
+        write_arrow(folder / str(bucket), pa.Table.from_batches(cleaned, word_counts.WORD_TERMS))
+        return iter(())
 
-    buckets = range(posts.buckets)
+    counted = posts.batches.mapPartitions(partial(_count_words, buckets, min_users))
     with ThreadPoolExecutor(1) as meanwhile:
         meanwhile.submit(designer.clean_listed_words)
-        posts.batches.context.parallelize(buckets, len(buckets)).foreach(clean)
-    word_terms = pa.concat_tables(read_arrow(folder / "terms" / str(n)) for n in buckets)
-    return designer.design(_commonest(word_terms, words.MOST_WORDS))
+        counted.partitionBy(buckets, int).mapPartitionsWithIndex(clean).collect()
+    word_terms = pa.concat_tables(read_arrow(folder / str(n)) for n in range(buckets))
+    return designer.design(_commonest(word_terms, _MOST_WORDS))
+
+
+def _tokenise(folder: Location, file: TableFile) -> None:
+    """Store the tokens, each post's with its `author` and a `key` that says where it goes."""
+    for name, posts in file.batches([*POST_KEY, "user_id", "is_english", "text"]):
+        tokens = tokenise(pc.if_else(posts["is_english"], posts["text"], None)).to_arrow()
+        # With the text in it, posts of equal keys are alike, so that their order cannot matter.
+        parts = [posts[column] for column in (*POST_KEY, "text")]
+        keys = hashes(pc.binary_join_element_wise(*parts, " ", null_handling="replace"))
+        tokens = tokens.append_column("key", pa.array(keys))
+        authors = pa.array(word_counts.user_hashes(posts))
+        write_arrow(folder / name, tokens.append_column("author", authors))
 
 
 def _count_words(
-    folder: Location, buckets: int, files: Iterable[TableFile]
+    buckets: int, min_users: int, files: Iterable[Location]
 ) -> Iterator[tuple[int, pa.Table]]:
-    batches = (each for file in files for each in file.batches([*POST_KEY, "is_english", "text"]))
-    counts = (_tokenise(folder / name, batch) for name, batch in batches)
+    counts = (
+        word_counts.count_tokens(Tokens.from_arrow(stored), stored["author"].to_numpy(), min_users)
+        for stored in map(read_arrow, files)
+    )
     while group := list(islice(counts, _BATCHES_ADDED_AT_ONCE)):
-        total = pa.table(words.add_up(group))
+        total = _add_up(group, min_users)
         yield from parted(total, hashes(total["word"]) % buckets)
 
 
-def _tokenise(target: Location, posts: pa.RecordBatch) -> pa.RecordBatch:
-    """Store the tokens, each post's with a `key` that says where it goes, and count them."""
-    tokens = tokenise(pc.if_else(posts["is_english"], posts["text"], None))
-    # With the text in it, posts of equal keys are alike, so that their order cannot matter.
-    parts = [posts[name] for name in (*POST_KEY, "text")]
-    keys = hashes(pc.binary_join_element_wise(*parts, " ", null_handling="replace"))
-    write_arrow(target, tokens.to_arrow().append_column("key", pa.array(keys)))
-    return words.count_tokens(tokens)
-
-
-def _add_up_bucket(
-    folder: Location, buckets: int, bucket: int, parts: Iterable[tuple[int, pa.Table]]
-) -> Iterator[None]:
-    total = words.add_up([batch for _, part in parts for batch in part.to_batches()])
-    # Words fall into buckets at random, so twice a bucket's share holds all that can be wanted.
-    wanted = _commonest(pa.table(total), 2 * words.MOST_WORDS // buckets + 100)
-    write_arrow(folder / str(bucket), wanted)
-    return iter(())
+def _add_up(counts: list[pa.RecordBatch], min_users: int) -> pa.Table:
+    return word_counts.add_up(pa.Table.from_batches(counts, word_counts.WORD_COUNTS), min_users)
 
 
 def _commonest(counts: pa.Table, number: int) -> pa.Table:

@@ -17,12 +17,17 @@ from traitscope.store.schema import POST_KEY, USER_KEY
 
 
 def sample_texts(posts: DataFrame, most_words: int) -> pa.Array:
+    return sample_posts(posts, most_words)["text"]
+
+
+def sample_posts(posts: DataFrame, most_words: int) -> pa.RecordBatch:
     """The English posts with the lowest hashes: as many as hold `most_words` on average."""
     english = posts.where("is_english")
     ((n_posts, n_words),) = english.agg(F.count("*"), F.sum("n_words")).collect()
     size = min(n_posts, most_words * n_posts // (n_words or 1))
-    rows = _lowest_hashes(english, POST_KEY, size).select("text").collect()
-    return pa.array([row.text for row in rows], pa.string())
+    rows = _lowest_hashes(english, POST_KEY, size).select(*USER_KEY, "text").collect()
+    schema = pa.schema(dict.fromkeys([*USER_KEY, "text"], pa.string()))
+    return pa.RecordBatch.from_pylist([row.asDict() for row in rows], schema)
 
 
 def scores_and_labels(

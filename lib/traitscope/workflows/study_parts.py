@@ -116,8 +116,8 @@ class Study:
         return correlations.reliability(halves, min_words)
 
     @cached_property
-    def _sample(self) -> pa.Array:
-        texts = on_spark.sample_texts(self._dump.posts, self._settings.sample_words)
+    def _sample(self) -> pa.RecordBatch:
+        texts = on_spark.sample_posts(self._dump.posts, self._settings.sample_words)
         if not len(texts):
             raise TooLittleData("The sample (study.sample_words) holds no English post.")
         self._run.notes.append(f"The sample holds {len(texts):,} English posts, chosen by hash.")
@@ -125,7 +125,7 @@ class Study:
 
     @cached_property
     def _labelled(self) -> dict[str, Labelled]:
-        return {name: Labelled.of(self._sample, model) for name, model in self._models.items()}
+        return {name: Labelled.of(self._sample["text"], m) for name, m in self._models.items()}
 
 
 PARTS: dict[Part, tuple[str, Callable[[Study], list[Table]]]] = {

@@ -10,11 +10,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from traitscope.analysis.study.tables import TooLittleData
-from traitscope.slda import vocabulary
 from traitscope.slda.design import Design, Designer
 from traitscope.slda.documents import Documents
 from traitscope.slda.inference import completion_log_likelihood
-from traitscope.text.tokens import tokenise
+from traitscope.slda.word_counts import words_of
 
 HELD_OUT_EVERY = 10
 
@@ -35,23 +34,24 @@ class Corpus:
     held_out: Documents
 
     @classmethod
-    def of(cls, sample: pa.Array, designer: Designer, fewest_terms: int) -> Corpus:
+    def of(cls, sample: pa.RecordBatch, designer: Designer, fewest_terms: int) -> Corpus:
+        """`sample` has each post's `platform`, `user_id` and `text`."""
         settings = designer.settings
         is_held_out = np.arange(len(sample)) % HELD_OUT_EVERY == HELD_OUT_EVERY - 1
-        texts = sample.filter(pa.array(~is_held_out))
-        counts = vocabulary.count_tokens(tokenise(texts))
-        word_terms = pa.table(vocabulary.with_terms(counts, designer.rules, settings.min_count))
+        seen = sample.filter(pa.array(~is_held_out))
+        texts, word_terms = seen["text"], words_of(seen, designer.rules, settings.min_count)
         design = designer.design(word_terms)
-        ranked = np.argsort(-design.counts, kind="stable")[: settings.max_terms]
-        common = ranked[design.counts[ranked] >= settings.min_count]
+        ranked = np.argsort(-design.common_counts, kind="stable")[: settings.max_terms]
+        common = ranked[design.is_common[ranked]]
         training, held_out = (
             (posts := design.vocabulary.encode(part)).keeping(np.isin(posts.terms, common))
-            for part in (texts, sample.filter(pa.array(is_held_out)))
+            for part in (texts, sample["text"].filter(pa.array(is_held_out)))
         )
         if min(len(common), len(training)) < fewest_terms or not (held_out.lengths > 1).any():
             raise TooLittleData(
                 f"{len(sample):,} posts with {len(common):,} common terms are too few to compare "
-                "topic models on."
+                f"topic models on. A term is common if {settings.min_count} users write it "
+                "(slda.min_count)."
             )
         return cls(texts, word_terms, design, common, training, held_out)
 

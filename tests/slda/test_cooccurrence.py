@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from slda_support import documents_of
-from traitscope.slda import association, relevance
+from traitscope.slda import cooccurrence
 
 
 def test_delta_follows_equations_2_to_5_however_the_posts_are_split():
@@ -24,9 +24,9 @@ def test_delta_follows_equations_2_to_5_however_the_posts_are_split():
 
     is_seed = np.array([[term in of_topic for of_topic in seeds] for term in range(12)])
     parts = [documents_of(posts[:30]), documents_of(posts[30:])]
-    frequencies = sum(relevance.document_frequencies(part, 12) for part in parts)
-    sums = sum(relevance.cooccurrence(part, is_seed, frequencies) for part in parts)
-    assert relevance.delta(sums, is_seed, frequencies, rho) == pytest.approx(expected, abs=1e-9)
+    frequencies = sum(cooccurrence.document_frequencies(part, 12) for part in parts)
+    sums = sum(cooccurrence.with_seeds(part, is_seed, frequencies) for part in parts)
+    assert cooccurrence.delta(sums, is_seed, frequencies, rho) == pytest.approx(expected, abs=1e-9)
 
 
 def test_excess_credits_company_and_not_the_length_of_posts():
@@ -41,9 +41,11 @@ def test_excess_credits_company_and_not_the_length_of_posts():
     posts += [[long_winded, *noise(40)] for _ in range(100)]
     documents = documents_of(posts)
     belief = np.eye(500, 1) * 0.95
-    frequencies = relevance.document_frequencies(documents, 500)
+    frequencies = cooccurrence.document_frequencies(documents, 500)
 
-    excess = association.excess(association.company(documents, belief, frequencies), frequencies)
+    excess = cooccurrence.excess(
+        cooccurrence.observed_and_expected(documents, belief, frequencies), frequencies
+    )
     assert excess[companion] > 0.7
     assert excess[long_winded] < 0.2
     assert np.median(excess) == 0
