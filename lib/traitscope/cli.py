@@ -5,19 +5,18 @@ import importlib
 import io
 import logging
 import os
-import signal
 import sys
-import tempfile
-import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, get_origin
+from typing import TYPE_CHECKING, Any, get_origin
 
 from traitscope import __version__
-from traitscope.errors import TraitscopeError, brief, without_credentials
+from traitscope.errors import TraitscopeError
+from traitscope.failures import exit_status, writing_to
 from traitscope.garbage import collect_garbage_seldom
-from traitscope.settings.loading import declared_settings, flag_of, load_settings
-from traitscope.workflows.request import Request
+
+if TYPE_CHECKING:
+    from traitscope.workflows.request import Request
 
 
 @dataclass(frozen=True)
@@ -143,19 +142,17 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
+    return exit_status(lambda: _run(argv))
+
+
+def _run(argv: Sequence[str] | None) -> int:
     arguments = vars(_parser().parse_args(argv))
     _log_to_terminal()
     collect_garbage_seldom()
-    try:
-        request = _request(arguments)
-        workflow = "score_incremental" if request.incremental else request.command
+    request = _request(arguments)
+    workflow = "score_incremental" if request.incremental else request.command
+    with writing_to(request.csv and os.path.abspath(request.csv), "the CSV file"):
         importlib.import_module(f"traitscope.workflows.{workflow.replace('-', '_')}").run(request)
-    except KeyboardInterrupt:
-        return _fail("Interrupted.", 128 + signal.SIGINT)
-    except TraitscopeError as error:
-        return _fail(str(error), error.exit_status)
-    except Exception as error:
-        return _fail(f"{type(error).__name__}: {brief(error)}\nDetails: {_save_traceback()}")
     return 0
 
 
@@ -183,6 +180,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _add_setting_flags(parser: argparse.ArgumentParser, section: str) -> None:
+    from traitscope.settings.loading import declared_settings, flag_of
+
     group = parser.add_argument_group(f"{section} settings")
     for key, field in declared_settings().items():
         flag = flag_of(field)
@@ -197,7 +196,10 @@ def _add_setting_flags(parser: argparse.ArgumentParser, section: str) -> None:
         group.add_argument(flag, dest=key, default=argparse.SUPPRESS, help=text, **how)
 
 
-def _request(arguments: dict[str, Any]) -> Request:
+def _request(arguments: dict[str, Any]) -> "Request":
+    from traitscope.settings.loading import load_settings
+    from traitscope.workflows.request import Request
+
     flags = {key: arguments.pop(key) for key in list(arguments) if "." in key}
     settings = load_settings(arguments.pop("config"), arguments.pop("set"), flags)
     if arguments.get("backfill") and not arguments["incremental"]:
@@ -215,15 +217,3 @@ def _log_to_terminal() -> None:
     # These print a failed job's stack traces, which `main` has dealt with.
     for name in ("py4j", "DataFrameQueryContextLogger", "SQLQueryContextLogger"):
         logging.getLogger(name).disabled = True
-
-
-def _fail(message: str, status: int = 1) -> int:
-    print(f"traitscope: {without_credentials(message)}", file=sys.stderr)
-    return status
-
-
-def _save_traceback() -> str:
-    descriptor, path = tempfile.mkstemp(prefix="traitscope-", suffix=".log")
-    with os.fdopen(descriptor, "w", encoding="utf-8") as file:
-        file.write(without_credentials(traceback.format_exc()))
-    return path

@@ -56,7 +56,7 @@ class Results:
     def report(self) -> Page:
         if REPORT not in self.manifest["files"]:
             raise TraitscopeError(f"{self._folder} holds no {REPORT}.")
-        return Page((self._folder / REPORT).read_bytes().decode())
+        return Page(self._stored.read_bytes(REPORT).decode())
 
     def to_pandas(self, table: str, columns: list[str] | None = None) -> pd.DataFrame:
         """A whole table in memory, with no JVM."""

@@ -14,8 +14,9 @@ from traitscope.api.scratch import new_folder
 from traitscope.api.sessions import session
 from traitscope.errors import TraitscopeError
 from traitscope.settings.loading import Settings
-from traitscope.spark.session import is_local, unwrapping_errors
+from traitscope.spark.session import hide_local_folders, is_local, unwrapping_errors
 from traitscope.store.location import Location
+from traitscope.store.privacy import make_private_folder
 from traitscope.tracking.registry import ResolvedModel
 from traitscope.workflows.workspace import Workspace
 
@@ -47,6 +48,7 @@ class CallWorkspace(Workspace):
             )
         # Hadoop writes a local path as file:/path.
         work = Location.of(re.sub("^file:/+", "/", shared)) / f"traitscope-{self.scratch.name}"
+        make_private_folder(work)
         atexit.register(work.delete)
         return work
 
@@ -67,7 +69,15 @@ class CallWorkspace(Workspace):
 def working(settings: Settings, spark: SparkSession | None) -> Iterator[CallWorkspace]:
     """What a command would say in its summary is logged as warnings."""
     space = CallWorkspace(settings, spark)
-    with unwrapping_errors():
-        yield space
+    if spark:
+        hide_local_folders(spark)
+    try:
+        with unwrapping_errors():
+            yield space
+    except BaseException:
+        # No later call resumes from it, and it holds post text.
+        if "work" in vars(space):
+            space.work.delete()
+        raise
     for note in space.notes:
         log.warning(note)

@@ -5,6 +5,7 @@ import math
 import os
 import re
 import shutil
+import signal
 import sys
 import threading
 from collections.abc import Iterator
@@ -12,14 +13,17 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import joblib
-from pyspark import SparkConf, SparkContext
+import psutil
+from pyspark import SparkConf, SparkContext, SparkFiles
 from pyspark.errors import PySparkRuntimeError
 from pyspark.sql import SparkSession
 
 from traitscope.errors import TraitscopeError
+from traitscope.failures import TEMPORARY_FOLDER, is_full_disk, note_free_space
 from traitscope.settings.run import SparkSettings
 from traitscope.spark.cluster import check_executors, check_gpu_request, is_local_master
 from traitscope.store.location import Location
+from traitscope.store.privacy import make_private
 
 _DEFAULTS = {
     "spark.app.name": "traitscope",
@@ -27,6 +31,8 @@ _DEFAULTS = {
     "spark.sql.parquet.datetimeRebaseModeInRead": "CORRECTED",
     "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
     "spark.sql.execution.arrow.pyspark.enabled": "true",
+    # Its pages ask for no password, and listen on every interface.
+    "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
     "spark.python.sql.dataFrameDebugging.enabled": "false",
     # Spark sets this for DataFrames only, and keeps a pool of Python workers for each environment.
@@ -38,7 +44,6 @@ _DEFAULTS = {
 _LOCAL_DEFAULTS = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
-    "spark.ui.enabled": "false",
     # Adaptive execution merges these on small inputs.
     "spark.sql.shuffle.partitions": "32",
     "spark.python.daemon.module": "traitscope.spark.worker_daemon",
@@ -65,6 +70,8 @@ _SMALL_INPUT = {
 }
 # Below this, loading the libraries in a second Python worker is not worth it.
 _TINY_BYTES = 2**19
+_LOCAL_FOLDER = "Spark's local folder, SPARK_LOCAL_DIRS"
+_COARSEST_FILE_TIME_SECONDS = 2
 _RAISED_ON_EXECUTOR = re.compile(
     r"traitscope\.errors\.TraitscopeError: (.+?)(?:\n\n|\n\t|\Z)", re.S
 )
@@ -75,18 +82,65 @@ def spark_session(
     settings: SparkSettings, log_file: Path, input_bytes: float = math.inf, will_query: bool = False
 ) -> Iterator[SparkSession]:
     """A session, stopped afterwards unless the caller had one. Our JVM logs to `log_file`."""
-    if active := callers_session():
-        yield active
-        return
-    spark = start_spark(settings, log_file, input_bytes)
+    spark = None
+    with contextlib.ExitStack() as resources:
+        try:
+            if spark := callers_session():
+                hide_local_folders(spark)
+            else:
+                with _keeping_ctrl_c():
+                    spark = start_spark(settings, log_file, input_bytes)
+                    resources.callback(spark.stop)
+                if not is_local(spark.sparkContext):
+                    check_executors(spark.sparkContext, settings.executor_wait_seconds)
+                elif will_query:
+                    warm_up_sql(spark, Location.of(log_file.parent / "warm-up"))
+            yield spark
+        except KeyboardInterrupt:
+            # Or tasks go on writing to the folders that are tidied next.
+            if spark:
+                spark.sparkContext.cancelAllJobs()
+            raise
+        except Exception as error:
+            _note_free_space(error, settings, log_file)
+            raise
+
+
+@contextmanager
+def _keeping_ctrl_c() -> Iterator[None]:
+    """PySpark sets a handler that outlives its session, and calls Java in the midst of a call."""
+    handler = signal.getsignal(signal.SIGINT)
     try:
-        if not is_local(spark.sparkContext):
-            check_executors(spark.sparkContext, settings.executor_wait_seconds)
-        elif will_query:
-            warm_up_sql(spark, Location.of(log_file.parent / "warm-up"))
-        yield spark
+        yield
     finally:
-        spark.stop()
+        if handler is not None and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, handler)
+
+
+def _note_free_space(error: Exception, settings: SparkSettings, log_file: Path) -> None:
+    note_free_space(error, log_file.parent.parent, TEMPORARY_FOLDER)
+    for number, folder in enumerate(_local_folders(settings.conf.get("spark.local.dir", "/tmp"))):
+        role = f"{_LOCAL_FOLDER}, entry {number + 1}" if number else _LOCAL_FOLDER
+        note_free_space(error, folder, role)
+
+
+def _local_folders(configured: str) -> list[Path]:
+    folders = os.environ.get("SPARK_LOCAL_DIRS") or configured
+    return [Path(folder).absolute() for folder in folders.split(",") if folder]
+
+
+def hide_local_folders(spark: SparkSession) -> None:
+    """Spark leaves its shuffles open to all. On executors, the cluster's manager closes them."""
+    context = spark.sparkContext
+    in_use = Path(SparkFiles.getRootDirectory()).parent.parent
+    # Spark does not tell its folder's name, so this takes the user's that are as new as it.
+    started = context.startTime / 1000 - _COARSEST_FILE_TIME_SECONDS
+    for root in {in_use, *_local_folders(context.getConf().get("spark.local.dir", ""))}:
+        for folder in root.glob("blockmgr-*"):
+            with contextlib.suppress(FileNotFoundError):
+                found = folder.lstat()
+                if found.st_uid == os.getuid() and found.st_mtime >= started:
+                    make_private(Location.of(folder))
 
 
 def callers_session() -> SparkSession | None:
@@ -118,7 +172,9 @@ def start_spark(
     if not is_submitted:
         is_quick = is_one_machine and input_bytes <= _MEDIUM_BYTES
         _launch_jvm(settings, _QUICK_JAVA if is_quick else _JAVA_OPTIONS, log_file)
-    return SparkSession.builder.config(conf=conf).getOrCreate()
+    spark = SparkSession.builder.config(conf=conf).getOrCreate()
+    hide_local_folders(spark)
+    return spark
 
 
 def _for_small_input(conf: SparkConf, input_bytes: float, is_submitted: bool) -> dict[str, str]:
@@ -150,12 +206,22 @@ def _launch_jvm(settings: SparkSettings, java_options: str, log_file: Path) -> N
     }
     conf = SparkConf(loadDefaults=False).setAll(list(properties.items()))
     # The JVM and its Python workers keep the standard error that it is launched with.
-    terminal = os.dup(2)
+    terminal, earlier = os.dup(2), set(psutil.Process().children())
     try:
         with log_file.open("ab") as log:
             os.dup2(log.fileno(), 2)
             SparkContext._ensure_initialized(conf=conf)
-    except PySparkRuntimeError:
+    except KeyboardInterrupt:
+        # A JVM that is still starting ignores Ctrl-C, and does not yet watch its parent.
+        for launcher in set(psutil.Process().children()) - earlier:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                for process in (launcher, *launcher.children(recursive=True)):
+                    process.terminate()
+        raise
+    except PySparkRuntimeError as error:
+        _note_free_space(error, settings, log_file)
+        if is_full_disk(error):
+            raise
         said = log_file.read_text(errors="replace").strip().splitlines()[:2]
         raise TraitscopeError("\n".join(["Java did not start.", *said, INSTALL_JAVA])) from None
     finally:

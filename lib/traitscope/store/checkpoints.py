@@ -1,19 +1,24 @@
 """Stages that outlive a failed run, so that the same command resumes after them."""
 
+import contextlib
 import hashlib
 import json
 import logging
+import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from traitscope import __version__
+from traitscope.failures import writing_to
 from traitscope.store.location import Location
+from traitscope.store.privacy import make_private, make_private_folder
 
 log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
 _MARKER = "_done.json"
+_STAGE = re.compile(r"(?P<name>[a-z]+)-[0-9a-f]{16}")
 
 
 def lasting_digest(value: object) -> str:
@@ -31,6 +36,7 @@ def once(folder: Location, work: Callable[[Location], Result]) -> Result:
     The marker is written last. It holds the result of `work`, which is JSON, and the names of the
     files, since a commit that broke off may have taken some of them.
     """
+    _hide_stages_like(folder)
     marker = folder / _MARKER
     if marker.exists():
         done: dict[str, Any] = json.loads(marker.read_bytes())
@@ -39,9 +45,29 @@ def once(folder: Location, work: Callable[[Location], Result]) -> Result:
             return done["result"]
     folder.delete()
     try:
-        result = work(folder)
+        with writing_to(folder.parent, "checkpoints"):
+            make_private_folder(folder)
+            result = work(folder)
+            done = {"result": result, "files": folder.files_below()}
+            marker.write_bytes(json.dumps(done).encode())
     except BaseException:
-        folder.delete()
+        # Tasks may still be writing there, which must not hide the cause.
+        with contextlib.suppress(OSError):
+            folder.delete()
         raise
-    marker.write_bytes(json.dumps({"result": result, "files": folder.files_below()}).encode())
     return result
+
+
+def discard_unfinished(checkpoints: Location) -> None:
+    """No run can resume from a stage without its marker, and it may hold post text."""
+    for folder in checkpoints.children():
+        if _STAGE.fullmatch(folder.name) and not (folder / _MARKER).exists():
+            folder.delete()
+
+
+def _hide_stages_like(folder: Location) -> None:
+    """A cache lies in a folder of the user's, beside what it has kept for other input."""
+    if folder.is_local and (own := _STAGE.fullmatch(folder.name)):
+        for other in folder.parent.children():
+            if (stage := _STAGE.fullmatch(other.name)) and stage["name"] == own["name"]:
+                make_private(other)

@@ -1,8 +1,7 @@
 """An output folder: results are staged out of sight, then committed by the manifest."""
 
 import contextlib
-import json
-import os
+import re
 import uuid
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -10,14 +9,20 @@ from pathlib import Path
 from typing import Any, Self
 
 from traitscope.errors import TraitscopeError
+from traitscope.failures import note_free_space, writing_to
+from traitscope.store.checkpoints import discard_unfinished
+from traitscope.store.commit import WORK, Commit, delete_if_empty, tables_of
 from traitscope.store.lease import Lease
 from traitscope.store.location import Location
 from traitscope.store.manifest import read_manifest, write_manifest
+from traitscope.store.privacy import hide_text, make_private, make_private_folder
 
-WORK = "_traitscope"
 INCREMENTAL = "score --incremental"
 # What cannot simply be made again, by the command that makes it.
 _PRECIOUS = {"train": "a model", "fit-topics": "a model", INCREMENTAL: "earlier dumps' results"}
+# What `Location.write_bytes` leaves if it is killed.
+_DRAFT = re.compile(r"\.draft-[0-9a-f]{32}")
+_ROLE = "--out"
 
 
 class Output:
@@ -29,8 +34,9 @@ class Output:
     def __init__(self, folder: Location, command: str) -> None:
         self.folder = folder
         self.run_id = f"{datetime.now(UTC):%Y%m%dT%H%M%S}-{uuid.uuid4().hex[:6]}"
+        self._commit = Commit(folder, self.run_id)
         # For files that executors share during this run.
-        self.work = folder / WORK / "runs" / self.run_id
+        self.work = self._commit.work
         # Outlives a failed run, so that the next can resume.
         self.checkpoints = folder / WORK / "checkpoints"
         self._command = command
@@ -38,32 +44,39 @@ class Output:
         self._staged = self.work / "staged"
         self._tables: dict[str, list[Location]] = {}
         self._kept: list[str] = []
-        self._is_committed = False
 
     def __enter__(self) -> Self:
         self._refuse_foreign_folder()
         self._was_there = self.folder.exists()
-        self._lease.acquire()
-        self._tidy()
+        with contextlib.ExitStack() as undo, writing_to(self.folder, _ROLE):
+            undo.callback(self._remove_empty_folders)
+            make_private_folder(self.folder / WORK)
+            self._lease.acquire()
+            undo.callback(self._lease.release)
+            self._hide_stored_text()
+            self._tidy()
+            self._leave = undo.pop_all()
         return self
 
-    def __exit__(self, *_: object) -> None:
-        if not self._lease.is_held():
-            return
-        self._tidy()
-        if self._is_committed:
-            self.checkpoints.delete()
-        _delete_if_empty(self.checkpoints)
-        self._lease.release()
-        # Only a disk can remove a folder without the lease that the next run is taking in it.
-        if self.folder.is_local:
-            _delete_if_empty(self.folder / WORK)
-            if not self._was_there:
-                _delete_if_empty(self.folder)
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if error is not None:
+            note_free_space(error, self.folder, _ROLE)
+        with self._leave:
+            if self._lease.is_held():
+                self._tidy()
+                discard_unfinished(self.checkpoints)
+                delete_if_empty(self.checkpoints)
+            elif not self._commit.has_begun:
+                # The run that took over may have ended, and then nobody else would.
+                self.work.delete()
+                delete_if_empty(self.work.parent)
 
     def finish_tidying(self) -> None:
-        """For a run with nothing to write: the last one may have been killed after its commit."""
-        if self.work.parent.files_below():
+        """For a run that succeeds with nothing to write: earlier ones may have failed."""
+        self._hide_stored_text()
+        work = self.folder / WORK
+        # On an object store, the empty folder stays.
+        if work.exists() if work.is_local else work.files_below():
             # A run that holds the lease tidies up itself.
             with contextlib.suppress(TraitscopeError), self:
                 self.checkpoints.delete()
@@ -89,23 +102,18 @@ class Output:
 
     def commit(self, fields: dict[str, Any]) -> None:
         moves = self._moves()
-        previous = self._live()
+        _, previous = self._live()
         for path in moves:
             if path not in previous and (self.folder / path).exists():
                 raise TraitscopeError(f"{self.folder / path} is not traitscope's; move it away.")
         if not self._lease.is_held():
             raise TraitscopeError(f"Another run has taken over {self.folder}; nothing was changed.")
-        for path in previous & set(moves):
-            if (self.folder / path).exists():
-                (self.folder / path).copy_to(self.work / "replaced" / path)
-        # Whichever manifest survives a crash from here on, the journal names what to tidy.
-        (self.work / "journal.json").write_bytes(json.dumps([*previous, *moves]).encode())
-        for path, staged in moves.items():
-            (self.folder / path).parent.make_folder()
-            staged.move_to(self.folder / path)
+        self._commit.move_in(moves, previous, self._kept)
         run = {"command": self._command, "run_id": self.run_id}
         write_manifest(self.folder, {**run, **fields, "files": [*self._kept, *moves]})
-        self._is_committed = True
+        # At once, since plain readers are barred until then.
+        if self._lease.is_held():
+            self._tidy_commits()
 
     def _moves(self) -> dict[str, Location]:
         """Staged files by their final paths. Those that replace a live file come last."""
@@ -117,25 +125,43 @@ class Output:
             moves |= {path: group / path for path in group.files_below()}
         return moves
 
-    def _live(self) -> set[str]:
+    def _live(self) -> tuple[str | None, set[str]]:
+        """The run that was committed last, and its files."""
         manifest = read_manifest(self.folder)
-        return set(manifest["files"]) if manifest else set()
+        return (manifest.get("run_id"), set(manifest["files"])) if manifest else (None, set())
+
+    def _tidy_commits(self) -> None:
+        """Finish a commit that reached its manifest, and undo any other."""
+        for commit in Commit.unsettled(self.folder):
+            run_id, files = self._live()
+            commit.settle(run_id, files)
+            if commit.run_id == run_id:
+                self.checkpoints.delete()
+            commit.forget()
 
     def _tidy(self) -> None:
-        """Undo any commit that did not reach its manifest, and remove what is not live."""
-        manifest = read_manifest(self.folder) or {"run_id": None, "files": []}
-        for run in self.work.parent.children():
-            if not (run / "journal.json").exists():
-                continue
-            if run.name != manifest["run_id"] and (run / "replaced").exists():
-                (run / "replaced").copy_to(self.folder)
-            dead = set(json.loads((run / "journal.json").read_bytes())) - set(manifest["files"])
-            for path in dead:
-                (self.folder / path).delete()
-            folders = {parent.as_posix() for path in dead for parent in Path(path).parents[:-1]}
-            for folder in sorted(folders, reverse=True):
-                _delete_if_empty(self.folder / folder)
+        self._tidy_commits()
         self.work.parent.delete()
+        for file in self.folder.children():
+            if _DRAFT.fullmatch(file.name):
+                file.delete()
+
+    def _hide_stored_text(self) -> None:
+        """An older release, or a copy of the folder, may have left it open to all."""
+        if not self.folder.is_local:
+            return
+        make_private(self.folder / WORK)
+        for table, paths in tables_of(sorted(self._live()[1])).items():
+            if "/" in table:
+                make_private((self.folder / table).parent)
+            hide_text([self.folder / path for path in paths], self.folder / table)
+
+    def _remove_empty_folders(self) -> None:
+        # Only a disk can remove a folder without the lease that the next run is taking in it.
+        if self.folder.is_local:
+            delete_if_empty(self.folder / WORK)
+            if not self._was_there:
+                delete_if_empty(self.folder)
 
     def _refuse_foreign_folder(self) -> None:
         if self.folder.exists() and not self.folder.is_folder():
@@ -152,11 +178,3 @@ class Output:
                 f"{self.folder} holds {_PRECIOUS[maker]} from `{maker}`, which `{self._command}` "
                 "would delete. Choose another --out."
             )
-
-
-def _delete_if_empty(folder: Location) -> None:
-    if folder.is_local:
-        with contextlib.suppress(OSError):
-            os.rmdir(folder.address)
-    elif not folder.children():
-        folder.delete()

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 
 from traitscope.errors import TraitscopeError
+from traitscope.store.commit import read_committed
 from traitscope.store.location import Location
 from traitscope.store.manifest import live_files, read_manifest
 from traitscope.store.schema import POSTS
@@ -43,6 +44,10 @@ class StoredResults:
             others = ", ".join(self.table_names) or "none"
             raise TraitscopeError(f"{self.folder} has no table {name}; it has: {others}.{remedy}")
         return live_files(self.folder, self.manifest, name)
+
+    def read_bytes(self, name: str) -> bytes:
+        """A file of this run, such as `report.html`."""
+        return read_committed(self.folder, self.manifest.get("run_id"), name)
 
     def model(self, kind: str) -> dict[str, Any]:
         """The manifest's entry for `slda` or `den`; empty if that model did not run."""
