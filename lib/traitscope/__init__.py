@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from traitscope.api.slda import SLDA, SLDAModel  # noqa: F401
     from traitscope.errors import TraitscopeError  # noqa: F401
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 _EXPORTS = {
     "api.commands": ["evaluate", "fit_topics", "promote", "score", "train"],
