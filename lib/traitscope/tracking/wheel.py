@@ -3,6 +3,7 @@
 It is on no package index, where its name would find nothing, or somebody else's code.
 """
 
+import re
 import shutil
 from importlib.metadata import distribution
 from pathlib import Path
@@ -31,7 +32,11 @@ def write_wheel(folder: Path) -> Path:
             copy_function=shutil.copyfile,
         )
         info = Path(contents, f"traitscope-{__version__}.dist-info")
-        info.mkdir()
+        (info / "licenses").mkdir(parents=True)
+        for name in ("LICENSE", "NOTICE"):
+            shutil.copyfile(_PACKAGE / name, info / "licenses" / name)
         metadata = installed.read_text("METADATA") or installed.read_text("PKG-INFO") or ""
+        # An editable install keeps the version of its day, and pip refuses a wheel that has two.
+        metadata = re.sub(r"(?m)^Version: .*", f"Version: {__version__}", metadata, count=1)
         (info / "METADATA").write_text(metadata, encoding="utf-8")
         return Path(wheel.build({"purelib": contents}, _TAGS, wheel_version=(1, 0)))
