@@ -1,8 +1,9 @@
-"""`traitscope export` for spark-submit, with the same arguments."""
+"""For spark-submit: the command that this file is named after, with the same arguments."""
 
 import sys
+from pathlib import Path
 
 from traitscope.cli import main
 
 if __name__ == "__main__":
-    sys.exit(main(["export", *sys.argv[1:]]))
+    sys.exit(main([Path(__file__).stem.replace("_", "-"), *sys.argv[1:]]))

@@ -1,39 +1,54 @@
 """Scores the personality language of every user in a social-media dump.
 
-The names below are imported on first use, since Spark and torch take seconds to load.
+Every command is a function here. Names are imported on first use, since Spark and torch take
+seconds to load.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from traitscope.commands import command, command_names
+
 if TYPE_CHECKING:
-    from traitscope.api.commands import evaluate, fit_topics, promote, score, train  # noqa: F401
     from traitscope.api.den import DEN, DENModel  # noqa: F401
-    from traitscope.api.reading import read  # noqa: F401
+    from traitscope.api.reading import read, session  # noqa: F401
     from traitscope.api.results import Results  # noqa: F401
-    from traitscope.api.sessions import session  # noqa: F401
     from traitscope.api.slda import SLDA, SLDAModel  # noqa: F401
+    from traitscope.commands.ablate import ablate  # noqa: F401
+    from traitscope.commands.compare import compare  # noqa: F401
+    from traitscope.commands.evaluate import evaluate  # noqa: F401
+    from traitscope.commands.explain import explain  # noqa: F401
+    from traitscope.commands.export import export  # noqa: F401
+    from traitscope.commands.fit_topics import fit_topics  # noqa: F401
+    from traitscope.commands.ingest import ingest  # noqa: F401
+    from traitscope.commands.promote import promote  # noqa: F401
+    from traitscope.commands.rollback import rollback  # noqa: F401
+    from traitscope.commands.score import score  # noqa: F401
+    from traitscope.commands.study import study  # noqa: F401
+    from traitscope.commands.train import train  # noqa: F401
     from traitscope.errors import TraitscopeError  # noqa: F401
+    from traitscope.scorers.base import Scorer  # noqa: F401
 
 __version__ = "0.3.0"
 
 _EXPORTS = {
-    "api.commands": ["evaluate", "fit_topics", "promote", "score", "train"],
     "api.den": ["DEN", "DENModel"],
-    "api.reading": ["read"],
+    "api.reading": ["read", "session"],
     "api.results": ["Results"],
-    "api.sessions": ["session"],
     "api.slda": ["SLDA", "SLDAModel"],
     "errors": ["TraitscopeError"],
+    "scorers.base": ["Scorer"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
-__all__ = list(_MODULE_OF)
+__all__ = [*_MODULE_OF, *command_names()]
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _MODULE_OF:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+    if name in _MODULE_OF:
+        return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+    if name in __all__:
+        return command(name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

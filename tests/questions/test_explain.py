@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 
-from traitscope.analysis.explain.den import explain_traits
+from traitscope.scorers.den.explanation import explain_traits
 from traitscope.den.sample import sample_of
 from traitscope.den.views import whole
 from traitscope.slda.model import SldaModel

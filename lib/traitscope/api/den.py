@@ -1,9 +1,9 @@
 """DEN as a Spark ML estimator and model."""
 
+import logging
 from collections.abc import Sequence
-from functools import lru_cache
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
+from dataclasses import replace
+from typing import Any, ClassVar, Self, TypeVar
 
 import pandas as pd
 from pyspark import keyword_only
@@ -15,34 +15,29 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import BooleanType, NumericType
 
-from traitscope.api.arguments import Overrides, PathLike
 from traitscope.api.params import FitParams, param
 from traitscope.api.posts import (
     PLATFORM,
     as_posts,
-    keyed_like,
     post_keys,
     require_column,
     require_spark,
     texts_of,
+    user_table,
 )
 from traitscope.api.saved import SavedModel
-from traitscope.api.shares import Shares
 from traitscope.api.workspace import working
-from traitscope.den.description import DenDescription
-from traitscope.den.domain import MEASURES
 from traitscope.den.starter import STARTER_MODEL
 from traitscope.errors import TraitscopeError
-from traitscope.spark.labels import labels_by_user
-from traitscope.spark.samples import user_samples
+from traitscope.pipeline.reading import labels_by_user
+from traitscope.pipeline.scoring import Scoring
+from traitscope.scorers.den.scorer import Den
+from traitscope.scorers.topics.shares import GivenShares
+from traitscope.settings.loading import Overrides, PathLike
 from traitscope.spark.tables import column
-from traitscope.spark.users import user_sums, users_table
 from traitscope.tracking.registry import ResolvedModel
-from traitscope.workflows.den_stages import den_for_scoring, plan_scores
 
-if TYPE_CHECKING:
-    from traitscope.den.model import DenModel
-    from traitscope.slda.model import SldaModel
+log = logging.getLogger(__name__)
 
 Frame = TypeVar("Frame", DataFrame, pd.DataFrame)
 
@@ -101,14 +96,16 @@ class DEN(
 
     def _fit(self, dataset: DataFrame) -> "DENModel":
         # Only training needs torch on the driver.
-        from traitscope.workflows.labelled_users import collect_labels
-        from traitscope.workflows.training_stages import read_recipe, train_den
+        from traitscope.pipeline.training.fitting import read_recipe, train_den
+        from traitscope.pipeline.training.labelled_users import collect_labels
 
         with working(self._settings(), require_spark(dataset)) as space:
             names = _label_columns(dataset, space.settings.train.traits)
-            posts, labels = self._posts_and_labels(dataset, names)
-            train_den(space, read_recipe(space), collect_labels(posts, labels))
-        return DENModel(space.published)._with_columns_of(self)
+            recipe = read_recipe(space.settings)
+            trained = train_den(
+                space, recipe, collect_labels(*self._posts_and_labels(dataset, names))
+            )
+        return DENModel(trained.scorer.stored)._with_columns_of(self)
 
     def _posts_and_labels(self, rows: DataFrame, names: list[str]) -> tuple[DataFrame, DataFrame]:
         claims = [
@@ -135,11 +132,11 @@ def _label_columns(rows: DataFrame, asked: list[str]) -> list[str]:
 class DENModel(SavedModel):
     """A trained model, from `DEN.fit`, `DENModel.load` or `DENModel.starter`."""
 
-    _KIND = "den"
+    _KIND = Den.name
 
     def __init__(self, saved: ResolvedModel) -> None:
         super().__init__(saved)
-        self._description = DenDescription.load(saved.folder)
+        self._scorer = Den.load(saved)
 
     @classmethod
     def starter(cls) -> Self:
@@ -148,12 +145,12 @@ class DENModel(SavedModel):
 
     @property
     def traits(self) -> list[str]:
-        return self._description.trait_names
+        return self._scorer.traits
 
     @property
     def summary(self) -> pd.DataFrame:
         """The figures for each trait, on the users that were held out when it was trained."""
-        return pd.DataFrame.from_dict(self._description.record["test"], "index")
+        return pd.DataFrame.from_dict(self._scorer.description.record["test"], "index")
 
     def transform(self, dataset: Frame, params: Any = None) -> Frame:
         """From a row for each post to a row for each user. pandas needs no JVM.
@@ -163,36 +160,24 @@ class DENModel(SavedModel):
         return super().transform(dataset, params)
 
     def _transform(self, dataset: Frame) -> Frame:
-        is_here = isinstance(dataset, pd.DataFrame)
-        with working(self._settings(), None if is_here else require_spark(dataset)) as space:
-            den = den_for_scoring(space, self._saved)
-            if isinstance(dataset, pd.DataFrame):
-                return self._score_here(dataset, den.description)
-            shares = Shares.found_in(dataset)
-            kept = map(column, shares.share_columns if shares else [])
+        den = self._scorer.with_settings(self._settings(), log.warning)
+        if isinstance(dataset, pd.DataFrame):
+            return self._score_here(dataset, den)
+        with working(self._settings(), require_spark(dataset)) as space:
+            shares = GivenShares.found_in({field.name: field.metadata for field in dataset.schema})
+            kept = map(column, shares.post_scores if shares else [])
             posts = as_posts(dataset, self.getTextCol(), self.getUserCol(), kept)
-            samples = user_samples(posts, den.description.den.max_posts)
-            scored, encoder = plan_scores(space, den, samples, dataset.count())
-        traits = encoder.hardware.stage_with_gpus(scored.drop(*MEASURES))
-        versions = {**({"slda": shares.version} if shares else {}), "den": self.version}
-        topics = cast("SldaModel | None", shares)
-        users = users_table(user_sums(posts, topics), topics, traits, versions)
-        return keyed_like(users, dataset, self.getUserCol())
+            scoring = Scoring([*([shares] if shares else []), den.on_executors(space)])
+        return user_table(scoring, posts, dataset, self.getUserCol())
 
-    def _score_here(self, posts: pd.DataFrame, description: DenDescription) -> pd.DataFrame:
+    def _score_here(self, posts: pd.DataFrame, den: Den) -> pd.DataFrame:
+        from traitscope.encoder.model import best_device
+
         texts, user = texts_of(posts, self.getTextCol()), self.getUserCol()
         require_column(posts, user, "userCol")
         keys = [posts[user]]
         if "platform" in posts:
             keys.insert(0, posts["platform"].astype(object).fillna(PLATFORM))
         by_user = texts.groupby(keys, sort=False, observed=True).agg(list)
-        model = _in_memory(self._saved.folder, description.model_dump_json())
-        return model.score_users(list(by_user)).set_index(by_user.index).reset_index()
-
-
-@lru_cache(maxsize=1)
-def _in_memory(folder: Path, described: str) -> "DenModel":
-    from traitscope.den.model import DenModel
-    from traitscope.workflows.training_stages import driver_device
-
-    return DenModel.load(folder, driver_device(), DenDescription.model_validate_json(described))
+        scores = Scoring([replace(den, device=best_device())]).users_here(list(by_user))
+        return scores[["status", *den.user_schema.names]].set_index(by_user.index).reset_index()

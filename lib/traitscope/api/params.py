@@ -6,9 +6,8 @@ from typing import Any, ClassVar, Self
 from pyspark.ml.param import Param, Params, TypeConverters
 from pyspark.ml.param.shared import HasMaxIter, HasSeed
 
-from traitscope.api.arguments import settings_of
 from traitscope.errors import TraitscopeError
-from traitscope.settings.loading import Settings, declared_settings
+from traitscope.settings.loading import Settings, declared_settings, settings_of
 
 
 def param(name: str, doc: str, converter: Any) -> Param[Any]:

@@ -1,4 +1,4 @@
-"""From any DataFrame of texts to the posts table that the stages take."""
+"""From any DataFrame of texts to the posts that the pipeline takes, and back."""
 
 from collections.abc import Iterable
 
@@ -8,18 +8,22 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import BooleanType, IntegerType, StringType, StructField, StructType
 
-from traitscope.api.sessions import with_this_python
 from traitscope.errors import TraitscopeError
+from traitscope.pipeline.distributed import as_table, state_rows, user_rows
+from traitscope.pipeline.scoring import Scoring
 from traitscope.settings.input import InputSettings
+from traitscope.spark.session import with_this_python
 from traitscope.spark.tables import column
-from traitscope.text.language import reads_as_english
-from traitscope.text.words import SplitTexts
+from traitscope.store.schema import POSTS
+from traitscope.text.language import describe_texts
 
-_WORDING = StructType(
+_DESCRIPTION = StructType(
     [StructField("is_english", BooleanType()), StructField("n_words", IntegerType())]
 )
 # What the readers make of a table without these columns.
 PLATFORM, _KIND = InputSettings().platform, "post"
+# The columns of `as_posts`.
+BARE_POSTS = pa.schema(field for field in POSTS if field.name not in ("created_at", "community"))
 
 
 def require_spark(rows: object) -> SparkSession:
@@ -48,16 +52,16 @@ def texts_of(rows: pd.DataFrame, text: str) -> pd.Series:
     return texts
 
 
-def worded(rows: DataFrame, text: str, others: Iterable[Column]) -> DataFrame:
+def described_posts(rows: DataFrame, text: str, others: Iterable[Column]) -> DataFrame:
     """`others`, `text`, and `is_english` and `n_words` anew, since the text may have changed."""
     require_column(rows, text, "textCol")
     if not isinstance(rows.schema[text].dataType, StringType):
         raise _holds_no_text(text)
     texts = F.coalesce(column(text), F.lit("")).alias("text")
     # Or the optimiser may copy the call into each column that is taken from its result.
-    wording = F.pandas_udf(_wording, _WORDING).asNondeterministic()  # type: ignore[call-overload]
-    described = rows.select(*others, texts, wording(texts).alias("_wording"))
-    return described.select("*", "_wording.*").drop("_wording")
+    describe = F.pandas_udf(_description, _DESCRIPTION).asNondeterministic()  # type: ignore[call-overload]
+    rows = rows.select(*others, texts, describe(texts).alias("_description"))
+    return rows.select("*", "_description.*").drop("_description")
 
 
 def post_keys(rows: DataFrame, text: str, user: str | None) -> list[Column]:
@@ -81,21 +85,22 @@ def post_keys(rows: DataFrame, text: str, user: str | None) -> list[Column]:
 def as_posts(
     rows: DataFrame, text: str, user: str | None, kept: Iterable[Column] = ()
 ) -> DataFrame:
-    """The rows that have a user, with their keys, their wording and `kept`."""
-    return worded(rows, text, [*post_keys(rows, text, user), *kept]).dropna(subset="user_id")
+    """The rows that have a user, with their keys, `described_posts`' columns and `kept`."""
+    return described_posts(rows, text, [*post_keys(rows, text, user), *kept]).dropna(
+        subset="user_id"
+    )
 
 
-def keyed_like(users: DataFrame, rows: DataFrame, user: str) -> DataFrame:
-    """A users table, with the key columns of the rows that it was made from."""
+def user_table(scoring: Scoring, posts: DataFrame, rows: DataFrame, user: str) -> DataFrame:
+    """The users table of `posts`, with the key columns of the `rows` that those were made from."""
+    users = as_table(scoring, user_rows(scoring, state_rows(scoring, posts)))
     users = users.withColumn("user_id", F.col("user_id").cast(rows.schema[user].dataType))
     users = users.withColumnRenamed("user_id", user)
     return users if "platform" in rows.columns else users.drop("platform")
 
 
-def _wording(texts: pd.Series) -> pd.DataFrame:
-    split = SplitTexts(pa.array(texts, pa.string()))
-    english = reads_as_english(split).to_numpy(zero_copy_only=False)
-    return pd.DataFrame({"is_english": english, "n_words": split.n_words})
+def _description(texts: pd.Series) -> pd.DataFrame:
+    return pa.table(describe_texts(pa.array(texts, pa.string()))).to_pandas()
 
 
 def _holds_no_text(name: str) -> TraitscopeError:

@@ -1,18 +1,20 @@
 """A command's output as a notebook wants it: pandas and Spark tables, and the report."""
 
+from __future__ import annotations
+
+import contextlib
 import html
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
-from traitscope.api.arguments import PathLike
 from traitscope.errors import TraitscopeError
-from traitscope.report.page import REPORT
+from traitscope.settings.loading import PathLike
+from traitscope.store.location import Location
 from traitscope.store.results import StoredResults
 
 if TYPE_CHECKING:
+    import pandas as pd
     from pyspark.sql import DataFrame, SparkSession
 
 
@@ -32,9 +34,24 @@ class Results:
     """The run that was last committed to a folder. It can stand for the folder's path."""
 
     def __init__(self, folder: PathLike) -> None:
-        self._stored = StoredResults.at(folder)
-        self._folder = self._stored.folder
-        self.manifest: dict[str, Any] = self._stored.manifest
+        self._folder, self._read = Location.of(folder), StoredResults.at(folder)
+
+    @classmethod
+    def once_written(cls, folder: PathLike) -> Results:
+        """A first night with an empty inbox writes nothing, which is an error only on reading."""
+        results = cls.__new__(cls)
+        results._folder, results._read = Location.of(folder), None  # type: ignore[assignment]
+        with contextlib.suppress(TraitscopeError):
+            results._read = StoredResults.at(folder)
+        return results
+
+    @property
+    def _stored(self) -> StoredResults:
+        return self._read or StoredResults.at(self._folder.address)
+
+    @cached_property
+    def manifest(self) -> dict[str, Any]:
+        return self._stored.manifest.as_json()
 
     @cached_property
     def users(self) -> pd.DataFrame:
@@ -54,6 +71,8 @@ class Results:
 
     @property
     def report(self) -> Page:
+        from traitscope.report.page import REPORT
+
         if REPORT not in self.manifest["files"]:
             raise TraitscopeError(f"{self._folder} holds no {REPORT}.")
         return Page(self._stored.read_bytes(REPORT).decode())
@@ -62,8 +81,8 @@ class Results:
         """A whole table in memory, with no JVM."""
         return self._stored.table(table).to_table(columns).to_pandas()
 
-    def to_spark(self, table: str, spark: "SparkSession") -> "DataFrame":
-        from traitscope.api.sessions import with_this_python
+    def to_spark(self, table: str, spark: SparkSession) -> DataFrame:
+        from traitscope.spark.session import with_this_python
         from traitscope.spark.tables import read_table
 
         files, schema = self._stored.files(table), self._stored.table(table).schema

@@ -17,10 +17,10 @@ from pyspark.ml.util import (
     MLWriter,
 )
 
-from traitscope.api.arguments import PathLike
 from traitscope.api.params import PostParams
-from traitscope.api.scratch import new_folder
+from traitscope.api.workspace import new_folder
 from traitscope.errors import TraitscopeError
+from traitscope.settings.loading import PathLike
 from traitscope.store.location import Location
 from traitscope.store.saved_models import SPARK_METADATA
 from traitscope.tracking.registry import ResolvedModel, resolve_model

@@ -17,25 +17,30 @@ from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from traitscope.api.arguments import Overrides, PathLike
 from traitscope.api.params import FitParams, param, to_json_value
-from traitscope.api.posts import as_posts, keyed_like, require_spark, texts_of, worded
+from traitscope.api.posts import (
+    BARE_POSTS,
+    as_posts,
+    described_posts,
+    require_spark,
+    texts_of,
+    user_table,
+)
+from traitscope.api.reading import session
 from traitscope.api.saved import SavedModel
-from traitscope.api.scratch import new_folder
-from traitscope.api.sessions import session, with_this_python
-from traitscope.api.shares import share_metadata
-from traitscope.api.workspace import working
+from traitscope.api.workspace import new_folder, working
 from traitscope.errors import TraitscopeError
-from traitscope.settings.loading import Settings
-from traitscope.slda.design import Designer
+from traitscope.pipeline.distributed import scored_rows
+from traitscope.pipeline.score import score_posts
+from traitscope.pipeline.scoring import Scoring
+from traitscope.scorers.topics.scorer import Topics, UnfittedTopics
+from traitscope.scorers.topics.shares import GivenShares
+from traitscope.settings.loading import Overrides, PathLike, Settings
 from traitscope.slda.inference import completion_log_likelihood
-from traitscope.slda.model import SldaModel
 from traitscope.slda.seeds import read_seeds
-from traitscope.spark.slda_scores import score_posts
-from traitscope.spark.tables import column
-from traitscope.spark.users import user_sums, users_table
+from traitscope.spark.session import with_this_python
+from traitscope.spark.tables import Table, column
 from traitscope.tracking.registry import ResolvedModel
-from traitscope.workflows.slda_stages import label_posts, ship_refiner
 
 Frame = TypeVar("Frame", DataFrame, pd.DataFrame)
 
@@ -122,15 +127,17 @@ class SLDA(
 
     def _fit(self, dataset: DataFrame) -> "SLDAModel":
         settings = self._fit_settings()
-        designer = Designer(settings.slda)
+        topics = UnfittedTopics.of(settings)
         if self.isSet(self.seeds) and isinstance(self.getOrDefault(self.seeds), dict):
             # A temporary path in its settings would give the same model another version each time.
-            designer.settings = settings.slda.model_copy(update={"seeds": _SEED_FILE})
+            topics.designer.settings = settings.slda.model_copy(update={"seeds": _SEED_FILE})
         with working(settings, require_spark(dataset)) as space:
             has_users = self.isSet(self.userCol) or self.getUserCol() in dataset.columns
             posts = as_posts(dataset, self.getTextCol(), self.getUserCol() if has_users else None)
-            label_posts(space, designer, posts)
-        return SLDAModel(space.published)._with_columns_of(self)
+            table = Table.written(posts, BARE_POSTS, space.work / "posts")
+            (fitted,) = score_posts(space, Scoring([topics]), table).scoring.scorers
+        assert fitted.saved
+        return SLDAModel(fitted.saved)._with_columns_of(self)
 
     def _fit_settings(self) -> Settings:
         given: dict[str, Any] = {}
@@ -154,11 +161,12 @@ def _seeded_topics(settings: Settings) -> int:
 class SLDAModel(SavedModel):
     """Fitted topics, from `SLDA.fit` or `SLDAModel.load`."""
 
-    _KIND = "slda"
+    _KIND = Topics.name
 
     def __init__(self, saved: ResolvedModel) -> None:
         super().__init__(saved)
-        self._model = SldaModel.load(saved.folder)
+        self._scorer = Topics.load(saved)
+        self._model = self._scorer.model
 
     def transform(self, dataset: Frame, params: Any = None) -> Frame:
         """The same rows, with a share of each seeded topic and a label. pandas needs no JVM."""
@@ -169,32 +177,30 @@ class SLDAModel(SavedModel):
         if taken := [n for n in model.score_schema.names if n in getattr(dataset, "columns", ())]:
             raise TraitscopeError(f"The column {taken[0]} exists already. Drop or rename it.")
         if isinstance(dataset, pd.DataFrame):
-            scores = model.score_texts(list(texts_of(dataset, text)))
+            scores = Scoring([self._scorer]).posts_here(list(texts_of(dataset, text)))
             return dataset.assign(**{name: scores[name].to_numpy() for name in scores})
         require_spark(dataset)
         # Under other names, the caller's columns cannot clash with those that scoring reads.
         passing = {f"_{number}": name for number, name in enumerate(dataset.columns)}
-        posts = worded(dataset, text, [column(name).alias(as_) for as_, name in passing.items()])
+        posts = described_posts(
+            dataset, text, [column(name).alias(as_) for as_, name in passing.items()]
+        )
         shares = [
-            column(name).alias(name, metadata=share_metadata(norm, self.version))
+            column(name).alias(name, metadata=GivenShares.metadata(norm, self.version))
             for name, norm in zip(model.share_columns, model.norms, strict=True)
         ]
         own = [F.col(as_).alias(name) for as_, name in passing.items()]
-        return self._scored(posts).select(*own, *shares, model.label_column)
+        return scored_rows(self._scoring(posts), posts).select(*own, *shares, model.label_column)
 
     def scoreUsers(self, dataset: DataFrame) -> DataFrame:
         """A row for each user, as `score --only pen` gives it: shares and their intervals."""
         require_spark(dataset)
-        scored = self._scored(as_posts(dataset, self.getTextCol(), self.getUserCol()))
-        users = users_table(
-            user_sums(scored, self._model), self._model, None, {"slda": self.version}
-        )
-        return keyed_like(users, dataset, self.getUserCol())
+        posts = as_posts(dataset, self.getTextCol(), self.getUserCol())
+        return user_table(self._scoring(posts), posts, dataset, self.getUserCol())
 
-    def _scored(self, posts: DataFrame) -> DataFrame:
+    def _scoring(self, posts: DataFrame) -> Scoring:
         with working(self._settings(), posts.sparkSession) as space:
-            encoder = ship_refiner(space, self._model)
-            return score_posts(posts, self._model, keep_text=False, encoder=encoder)
+            return Scoring([self._scorer.on_executors(space)])
 
     @property
     def summary(self) -> pd.DataFrame:
@@ -255,7 +261,7 @@ class SLDAModel(SavedModel):
                 total, tokens = completion_log_likelihood(posts, model.phi, model.alpha)
                 yield pa.record_batch([[total], [tokens]], ["total", "tokens"])
 
-        texts = worded(dataset, self.getTextCol(), []).where("is_english").select("text")
+        texts = described_posts(dataset, self.getTextCol(), []).where("is_english").select("text")
         parts = texts.mapInArrow(measure, "total double, tokens long").collect()
         shared.destroy()
         return math.fsum(part.total for part in parts), sum(part.tokens for part in parts)

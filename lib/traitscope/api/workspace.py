@@ -1,40 +1,36 @@
-"""Runs the commands' stages on the caller's session, with no output folder and no MLflow run."""
+"""Runs the pipeline's stages on the caller's session, with no output folder and no MLflow run."""
 
 import atexit
 import logging
 import re
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from pyspark.sql import SparkSession
 
-from traitscope.api.scratch import new_folder
-from traitscope.api.sessions import session
 from traitscope.errors import TraitscopeError
 from traitscope.settings.loading import Settings
 from traitscope.spark.session import hide_local_folders, is_local, unwrapping_errors
+from traitscope.spark.workspace import Workspace
 from traitscope.store.location import Location
 from traitscope.store.privacy import make_private_folder
-from traitscope.tracking.registry import ResolvedModel
-from traitscope.workflows.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
 
 class CallWorkspace(Workspace):
-    """For one call of the API. `published` is the model that the call made."""
+    """For one call of the API. What a command would say in its summary is logged as a warning."""
 
-    published: ResolvedModel
-
-    def __init__(self, settings: Settings, spark: SparkSession | None) -> None:
+    def __init__(self, settings: Settings, spark: SparkSession) -> None:
         super().__init__(settings, new_folder())
         self._spark = spark
 
     @property
     def spark(self) -> SparkSession:
-        return self._spark or session()
+        return self._spark
 
     @cached_property
     def work(self) -> Location:
@@ -56,28 +52,43 @@ class CallWorkspace(Workspace):
     def checkpoints(self) -> Location:
         return self.work / "checkpoints"
 
-    def publish_model(self, kind: str, saved: Path) -> ResolvedModel:
-        self.work.delete()
-        self.published = ResolvedModel.of_folder(saved, str(saved))
-        return self.published
+    def note(self, text: str, *, names_files: bool = False) -> None:
+        log.warning(text)
 
     def log_history(self, steps: Sequence[Mapping[str, float]]) -> None:
         """The model holds its history, and there is no run to log it to."""
 
+    def log_metrics(self, metrics: Mapping[str, float]) -> None:
+        """There is no run to log them to."""
+
+    def discard_work(self) -> None:
+        """No later call resumes from it, and it holds post text."""
+        if "work" in vars(self):
+            self.work.delete()
+
 
 @contextmanager
-def working(settings: Settings, spark: SparkSession | None) -> Iterator[CallWorkspace]:
-    """What a command would say in its summary is logged as warnings."""
+def working(
+    settings: Settings, spark: SparkSession, *, keeps_work: bool = False
+) -> Iterator[CallWorkspace]:
+    """With `keeps_work`, what a call that succeeds has written lasts until Python exits."""
     space = CallWorkspace(settings, spark)
-    if spark:
-        hide_local_folders(spark)
+    hide_local_folders(spark)
     try:
         with unwrapping_errors():
             yield space
     except BaseException:
-        # No later call resumes from it, and it holds post text.
-        if "work" in vars(space):
-            space.work.delete()
+        space.discard_work()
         raise
-    for note in space.notes:
-        log.warning(note)
+    if not keeps_work:
+        space.discard_work()
+
+
+def new_folder() -> Path:
+    """A temporary one that lasts until Python exits, since a DataFrame may read it at any time."""
+    return Path(tempfile.mkdtemp(dir=_root().name))
+
+
+@cache
+def _root() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory("-traitscope", ignore_cleanup_errors=True)

@@ -1,9 +1,11 @@
 """What a DEN model's `model.json` says. It can be read without torch."""
 
+import json
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
+from safetensors import SafetensorError, safe_open
 
 from traitscope.den.domain import Domain
 from traitscope.den.traits import COLUMN_ENDINGS, Trait
@@ -15,6 +17,7 @@ from traitscope.store.saved_models import read_description, write_description
 
 FORMAT_VERSION = 1
 ENCODER_FOLDER = "encoder"
+DICTIONARY = "dictionary.json"
 TABLES = "tables.safetensors"
 # The settings that a user may change when scoring with a trained model.
 _FREE = {"min_words", "population", "precision"}
@@ -49,6 +52,14 @@ class DenDescription(BaseModel):
     @property
     def holds_encoder(self) -> bool:
         return self.train.keep_encoder or self.train.fine_tune
+
+    def require_files(self, folder: Path) -> None:
+        """Reads only the tables' header, and so needs no torch."""
+        try:
+            json.loads((folder / DICTIONARY).read_bytes())
+            safe_open(folder / TABLES, "numpy")
+        except (OSError, ValueError, SafetensorError):
+            raise TraitscopeError(f"{folder} is not a whole traitscope model.") from None
 
     def encoder_folder(self, folder: Path) -> Path:
         if self.holds_encoder:

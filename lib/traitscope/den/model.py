@@ -1,7 +1,7 @@
 """A DEN model: saving, loading and scoring."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass
 from functools import cache, cached_property
@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 import torch
 from numpy.typing import ArrayLike
-from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 from threadpoolctl import ThreadpoolController
 from torch import Tensor
@@ -21,19 +20,17 @@ from traitscope.den.batch import Batch
 from traitscope.den.branch import LinearBranch
 from traitscope.den.builder import Built, GraphBuilder
 from traitscope.den.class_combinations import ClassCombinations
-from traitscope.den.description import ENCODER_FOLDER, TABLES, DenDescription
+from traitscope.den.description import DICTIONARY, ENCODER_FOLDER, TABLES, DenDescription
 from traitscope.den.domain import MEASURES
 from traitscope.den.features import Features
 from traitscope.den.graph import UserGraph
 from traitscope.den.network import Network
 from traitscope.den.ridge import Ridge
-from traitscope.den.sample import Sample, sample_of
+from traitscope.den.sample import Sample
 from traitscope.encoder.batching import Batches
 from traitscope.encoder.model import Encoder
-from traitscope.errors import TraitscopeError
 from traitscope.text.dictionary import Dictionary
 
-_DICTIONARY = "dictionary.json"
 # Users x views in one pass through the network; its activations grow with both.
 _VIEWS_AT_ONCE = {"cpu": 48, "cuda": 512}
 
@@ -62,11 +59,9 @@ class DenModel:
         if encoder is None:
             name = str(description.encoder_folder(folder))
             encoder = Encoder(description.encoder.model_copy(update={"name": name}), device)
-        try:
-            dictionary = Dictionary(json.loads((folder / _DICTIONARY).read_bytes()))
-            stored = load_file(folder / TABLES)
-        except (OSError, ValueError, SafetensorError):
-            raise TraitscopeError(f"{folder} is not a whole traitscope model.") from None
+        description.require_files(folder)
+        dictionary = Dictionary(json.loads((folder / DICTIONARY).read_bytes()))
+        stored = load_file(folder / TABLES)
         tables: dict[str, dict[str, np.ndarray]] = {}
         for key, table in stored.items():
             group, _, name = key.partition("/")
@@ -96,7 +91,7 @@ class DenModel:
 
     def save(self, folder: Path) -> None:
         self.description.save(folder)
-        (folder / _DICTIONARY).write_text(json.dumps(self.dictionary.members), encoding="utf-8")
+        (folder / DICTIONARY).write_text(json.dumps(self.dictionary.members), encoding="utf-8")
         groups = {
             "words": {"vectors": self.network.word_vectors.cpu().half().numpy()},
             "network": {k: v.cpu().numpy() for k, v in self.network.state_dict().items()},
@@ -130,15 +125,10 @@ class DenModel:
         on_cores = device == "cpu" and not self.description.train.fine_tune
         return Batches(_VIEWS_AT_ONCE[device], on_cores)
 
-    def score_users(self, posts: Sequence[Sequence[str]]) -> pd.DataFrame:
-        """A row for each user's raw posts: `status`, and the description's `columns`."""
-        samples = [sample_of(own, self.description.den.max_posts) for own in posts]
+    def score_samples(self, samples: Sequence[Sample]) -> pd.DataFrame:
+        """A row for each user: `status`, the description's `columns`, and the `MEASURES`."""
         groups = list(map(self._table, self.builder.build(samples))) or [self._table([])]
         return pd.concat(groups, ignore_index=True)
-
-    def score_samples(self, samples: Sequence[Sample]) -> Iterator[pd.DataFrame]:
-        """The same from sampled posts, a group of users at a time, with the domain's measures."""
-        return map(self._measured_table, self.builder.build(samples))
 
     def score_graphs(self, graphs: Sequence[UserGraph]) -> np.ndarray:
         """Users x the description's `columns`."""
@@ -199,12 +189,9 @@ class DenModel:
     def _table(self, users: list[Built]) -> pd.DataFrame:
         table = _by_user(users, self.score_graphs, self.description.columns)
         table.insert(0, "status", pd.Series([status for status, _ in users], dtype=object))
-        return table
-
-    def _measured_table(self, users: list[Built]) -> pd.DataFrame:
         domain = self.description.domain
         measures = _by_user(users, domain.measure if domain else lambda _: np.nan, MEASURES)
-        return self._table(users).join(measures)
+        return table.join(measures)
 
 
 def _by_user(

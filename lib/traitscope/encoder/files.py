@@ -2,8 +2,11 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
-from traitscope.errors import TraitscopeError, brief
+from safetensors import SafetensorError, safe_open
+
+from traitscope.errors import TraitscopeError, brief, require_extra
 
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
@@ -23,6 +26,29 @@ def fetch_encoder(name: str, revision: str = "") -> Path:
             "Give a folder written by `save_pretrained` of transformers."
         )
     return folder
+
+
+def check_encoder(folder: Path) -> None:
+    """Fails unless its files can be read with what is installed. It needs no torch."""
+    try:
+        config = json.loads((folder / CONFIG).read_bytes())
+        safe_open(folder / WEIGHTS, "numpy")
+    except (OSError, ValueError, SafetensorError) as error:
+        raise TraitscopeError(
+            f"The encoder in {folder} is damaged ({brief(error)}). Copy or download it again."
+        ) from None
+    if not (is_bert(config) and (folder / TOKENIZER).exists()):
+        require_extra("encoders", f"An encoder that is no BERT, or has no {TOKENIZER},")
+
+
+def is_bert(config: dict[str, Any]) -> bool:
+    """Whether it has the design whose forward pass is written here."""
+    positions = config.get("position_embedding_type", "absolute")
+    return (config.get("model_type"), config.get("hidden_act"), positions) == (
+        "bert",
+        "gelu",
+        "absolute",
+    )
 
 
 def suits_int8(folder: Path) -> bool:

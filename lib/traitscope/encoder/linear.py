@@ -42,6 +42,17 @@ def choose_precision(wanted: Precision, device: str, suits_int8: bool = False) -
     return "fp32" if has_vnni() else "int8"
 
 
+def precision_as_before(
+    earlier: str | None, device: str, *, at_any_cost: bool = False
+) -> Precision:
+    """That precision if the device has it, else `auto`. Without units for it, bf16 is slow."""
+    if earlier == "int8" and has_onednn(device):
+        return "int8"
+    if earlier == "bf16" and at_any_cost:
+        return "bf16"
+    return "fp32" if earlier == "fp32" else "auto"
+
+
 class Linear:
     """On any device, and with gradients."""
 

@@ -13,7 +13,7 @@ from torch.nn import functional as F
 
 from traitscope.encoder.attention import attend
 from traitscope.encoder.choices import Pooling, Precision
-from traitscope.encoder.files import CONFIG, WEIGHTS
+from traitscope.encoder.files import CONFIG, WEIGHTS, is_bert
 from traitscope.encoder.linear import DTYPES, Linear, inference_linear
 from traitscope.encoder.packed import Packed
 from traitscope.errors import require_extra
@@ -134,13 +134,7 @@ class OtherTransformer(nn.Module):
 
 def load_transformer(folder: Path) -> PackedBert | OtherTransformer:
     config = json.loads((folder / CONFIG).read_bytes())
-    design = (
-        config.get("model_type"),
-        config.get("hidden_act"),
-        config.get("position_embedding_type", "absolute"),
-    )
-    is_bert = design == ("bert", "gelu", "absolute")
-    return PackedBert(folder, config) if is_bert else OtherTransformer(folder)
+    return PackedBert(folder, config) if is_bert(config) else OtherTransformer(folder)
 
 
 def _modern(name: str) -> str:

@@ -13,6 +13,7 @@ from traitscope.limits_of_use import LIMITS_OF_USE, SMALLEST_GROUP
 from traitscope.report import accuracy_charts
 from traitscope.report.display import title
 from traitscope.report.page import Section, Table, Tile, render_page
+from traitscope.store.manifest import Manifest
 
 Result = Mapping[str, Any]
 
@@ -21,7 +22,7 @@ _LEAKAGE_TITLES = {"logistic": "TF-IDF by masking", "den": "DEN by masking"}
 
 def accuracy_report(
     heading: str,
-    manifest: Mapping[str, Any],
+    manifest: Manifest,
     model: DenDescription,
     result: Result | None,
     labels: np.ndarray,

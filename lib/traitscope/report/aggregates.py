@@ -1,7 +1,8 @@
 """The figures of a dump that a report may show, and the rules that keep individuals out."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from traitscope.limits_of_use import SMALLEST_GROUP
 MOST_PERIODS, MOST_COMMUNITIES, MOST_SCORES = 120, 25, 12
 
 Period = Literal["day", "week", "month", "year"]
+ScoreKind = Literal["share", "mean", "overall"]
 
 _MOST_BINS, _OUTER_BINS = 50, 5
 _ROUND_STEPS = (1, 2, 5, 10)
@@ -55,6 +57,11 @@ class Score:
     by_period: dict[str, Mean]
     by_community: dict[str, Mean]
     table_mean: float
+    # A `share` is shrunk in the users table, and a `mean` is not. Posts have no `overall` score.
+    kind: ScoreKind = "share"
+
+    def as_plain_mean(self) -> "Score":
+        return replace(self, kind="mean") if self.kind == "share" else self
 
 
 @dataclass(frozen=True)
@@ -63,7 +70,7 @@ class Aggregates:
     # Posts by label, and the mean of each share over the posts.
     labels: dict[str, int]
     post_means: dict[str, float]
-    # The topic model's scores and DEN's, without those that too few users have.
+    # The scores that posts have too, and those of users alone; without any that too few have.
     shares: list[Score]
     traits: list[Score]
     period: Period
@@ -76,6 +83,9 @@ class Aggregates:
     @property
     def users(self) -> int:
         return sum(self.statuses.values())
+
+    def scores_among(self, columns: Collection[str]) -> list[Score]:
+        return [score for score in (*self.shares, *self.traits) if score.column in columns]
 
 
 def safe_groups(groups: dict[str, Mean], all_users: int, *, are_whole: bool) -> dict[str, Mean]:

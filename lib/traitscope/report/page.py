@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -17,6 +17,7 @@ from traitscope.report.chart import Chart
 from traitscope.report.display import masked
 from traitscope.report.library import chart_library
 from traitscope.store.location import Location
+from traitscope.store.manifest import Manifest
 
 REPORT = "report.html"
 
@@ -51,7 +52,7 @@ class Section:
 
 def render_page(
     heading: str,
-    manifest: Mapping[str, Any],
+    manifest: Manifest,
     limits: str,
     tiles: Sequence[Tile],
     sections: Sequence[Section],
@@ -76,7 +77,7 @@ def render_page(
         subject=subject,
         terms=terms or {},
         run=manifest,
-        notes=[masked(note[:_LONGEST_NOTE]) for note in manifest["notes"][:_MOST_NOTES]],
+        notes=[masked(note[:_LONGEST_NOTE]) for note in manifest.notes[:_MOST_NOTES]],
         limits=limits,
         tiles=tiles,
         sections=sections,

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
 from traitscope.limits_of_use import SMALLEST_GROUP
-from traitscope.report.aggregates import Period, Score
+from traitscope.report.aggregates import Period, Score, ScoreKind
 from traitscope.report.chart import (
     BLUE,
     GREY,
@@ -30,7 +30,40 @@ from traitscope.report.drift_notes import DRIFT_UNITS, drift_title, short_number
 
 _MEAN_TOOLTIP = {"mean": ".3f", "low": ".3f", "high": ".3f", "users": ","}
 _FEW_PERIODS = 8
-_DEN = "DEN"
+
+
+class _Captions(NamedTuple):
+    """How the figures speak of one kind of score."""
+
+    user_axis: str
+    bars: str
+    mean_axis: str
+    dots: str
+    over_time: str = ""
+
+
+_CAPTIONS: dict[ScoreKind, _Captions] = {
+    "share": _Captions(
+        "User's share, shrunk",
+        "Bars are users' shares, which are shrunk towards the average for those with few posts. "
+        "The line is the mean of those shrunk shares. ",
+        "Mean share, unshrunk",
+        "A dot is the mean over users of their posts' unshrunk mean share in that {}.",
+    ),
+    "mean": _Captions(
+        "User's score",
+        "Bars are users' scores, and the line is their mean. ",
+        "Mean score",
+        "A dot is the mean over users of their posts' mean score in that {}.",
+    ),
+    "overall": _Captions(
+        "User's score",
+        "Bars are users' scores, and the line is their mean (95% interval). ",
+        "Mean overall score",
+        "A dot is the mean overall score of the users who wrote in that {}.",
+        " It does not show users changing, and --window does not alter it.",
+    ),
+}
 _LONGEST: dict[Period, int] = {"day": 1, "week": 7, "month": 31, "year": 366}
 _DATE_FORMATS: dict[Period, str] = {
     "day": "%-d %b",
@@ -78,13 +111,8 @@ def count_bars(
 
 def distributions(scores: Sequence[Score], model: str, colours: Sequence[str] = PALETTE) -> Chart:
     pairs = zip(scores, colours, strict=False)
-    views = [_histogram(score, colour, is_share=model != _DEN) for score, colour in pairs]
-    caption = (
-        "Bars are users' scores, and the line is their mean (95% interval). "
-        if model == _DEN
-        else "Bars are users' shares, which are shrunk towards the average for those with few "
-        "posts. The line is the mean of those shrunk shares. "
-    )
+    views = [_histogram(score, colour) for score, colour in pairs]
+    caption = _CAPTIONS[scores[0].kind].bars
     caption += f"Bars are widened until each holds {SMALLEST_GROUP} users, so area counts users."
     view = panels(views, 120, margin=44)
     return Chart.of(f"{model.lower()}_distributions", f"{model}: all users", caption, view)
@@ -99,10 +127,9 @@ def over_time(
     ]
     if not shown:
         return None
-    views = [_timeline(score, period, colour, _mean_title(model)) for score, colour in shown]
-    caption = f"{_which_mean(model, f'{period} (UTC)')} The band is its 95% interval."
-    if model == _DEN:
-        caption += " It does not show users changing, and --window does not alter it."
+    says = _CAPTIONS[scores[0].kind]
+    views = [_timeline(score, period, colour, says.mean_axis) for score, colour in shown]
+    caption = f"{says.dots.format(f'{period} (UTC)')} The band is its 95% interval.{says.over_time}"
     view = panels(views, 140, margin=54)
     return Chart.of(f"{model.lower()}_over_time", f"{model}: by {period}", caption, view)
 
@@ -119,11 +146,10 @@ def by_community(
     sizes = {name: mean.users for score, _ in shown for name, mean in score.by_community.items()}
     order = sorted(sizes, key=lambda name: -sizes[name])
     keys = {name: ranked(rank, community_label(name)) for rank, name in enumerate(order)}
-    views = [_communities(score, keys, colour, _mean_title(model)) for score, colour in shown]
+    says = _CAPTIONS[scores[0].kind]
+    views = [_communities(score, keys, colour, says.mean_axis) for score, colour in shown]
     view = panels(views, 21 * len(keys), labels=100)
-    caption = (
-        f"{_which_mean(model, 'community')} A line is its 95% interval. The largest come first."
-    )
+    caption = f"{says.dots.format('community')} A line is its 95% interval. The largest come first."
     return Chart.of(f"{model.lower()}_by_community", f"{model}: by community", caption, view)
 
 
@@ -139,23 +165,13 @@ def drift(found: Mapping[str, Mapping[str, Any]]) -> Chart | None:
     return Chart.of("drift", "This dump beside DEN's training data", caption, panels(views, 34))
 
 
-def _mean_title(model: str) -> str:
-    return "Mean overall score" if model == _DEN else "Mean share, unshrunk"
-
-
-def _which_mean(model: str, group: str) -> str:
-    if model == _DEN:
-        return f"A dot is the mean overall score of the users who wrote in that {group}."
-    return f"A dot is the mean over users of their posts' unshrunk mean share in that {group}."
-
-
-def _histogram(score: Score, colour: str, *, is_share: bool) -> Spec:
+def _histogram(score: Score, colour: str) -> Spec:
     step = min(end - start for start, end, _ in score.bins)
     rows = [
         {"from": start, "to": end, "users": users, "height": users * step / (end - start)}
         for start, end, users in score.bins
     ]
-    quantity = "User's share, shrunk" if is_share else "User's score"
+    quantity = _CAPTIONS[score.kind].user_axis
     ends = {"domain": [score.bins[0].start, score.bins[-1].end], "nice": False, "zero": False}
     bars = layer(
         "rect",
@@ -168,7 +184,7 @@ def _histogram(score: Score, colour: str, *, is_share: bool) -> Spec:
     )
     mean = layer("rule", {"color": INK, "strokeWidth": 1.5}, x=number("mean", quantity))
     # Shrunk shares vary too little for an interval of their mean to be honest.
-    interval = "" if is_share else f" ({score.overall.low:.3f} to {score.overall.high:.3f})"
+    interval = f" ({score.overall.low:.3f} to {score.overall.high:.3f})" * (score.kind == "overall")
     heading = counted(title(score.column), [sum(each.users for each in score.bins)])
     heading["subtitle"] = [heading["subtitle"], f"Mean {score.table_mean:.3f}{interval}"]
     line = {"data": data([{"mean": score.table_mean}]), **mean}

@@ -1,40 +1,42 @@
 """The few lines that end a run."""
 
 import textwrap
-from typing import Any
 
 from traitscope.report.page import REPORT
 from traitscope.store.location import Location
+from traitscope.store.manifest import Manifest
 
 
-def summary(manifest: dict[str, Any], folder: Location | None, *, has_report: bool) -> str:
-    counts = manifest["counts"]
+def summary(manifest: Manifest, notes: list[str], folder: Location | None) -> str:
+    counts = manifest.counts
     rows = {
-        "Read": f"{counts['read']:,}",
-        "Kept": f"{counts['kept']:,} posts",
-        "Dropped": _total_and_reasons(counts["dropped"]),
+        "Read": f"{counts.read:,}",
+        "Kept": f"{counts.kept:,} posts",
+        "Dropped": _total_and_reasons(counts.dropped),
     }
-    if users := manifest.get("users"):
-        unscored = {status: n for status, n in users.items() if status != "ok"}
-        rows["Scored"] = f"{users.get('ok', 0):,} of {sum(users.values()):,} users"
-        if "den" in manifest["models"]:
-            rows["Scored"] += " by DEN"
-            if "slda" in manifest["models"]:
-                rows["Scored"] += "; PEN scores all with an English post"
-        rows["Not scored"] = _total_and_reasons(unscored)
-    if unlogged := manifest["mlflow"]["unlogged"]:
-        rows["Not logged"] = ", ".join(unlogged)
-    rows["Time"] = f"{manifest['seconds']['total']:.1f} s"
+    if users := manifest.users:
+        rows["Scored"] = f"{users.get('ok', 0):,} of {sum(users.values()):,} users{_by(manifest)}"
+        rows["Not scored"] = _total_and_reasons({k: n for k, n in users.items() if k != "ok"})
+    if manifest.mlflow.unlogged:
+        rows["Not logged"] = ", ".join(manifest.mlflow.unlogged)
+    rows["Time"] = f"{manifest.seconds['total']:.1f} s"
     if folder:
         rows["Results"] = str(folder)
-    if folder and has_report:
+    if folder and REPORT in manifest.files:
         rows["Report"] = str(folder / REPORT)
     lines = [f"{label:<11}{value}" for label, value in rows.items()]
     notes = [
-        textwrap.fill(note, 100, break_long_words=False, break_on_hyphens=False)
-        for note in manifest["notes"]
+        textwrap.fill(note, 100, break_long_words=False, break_on_hyphens=False) for note in notes
     ]
     return "\n".join(["", *lines, *([""] if notes else []), *notes])
+
+
+def _by(manifest: Manifest) -> str:
+    """A user's status is that of the model that needs a minimum of words, if one ran."""
+    models = manifest.models.values()
+    demanding = " and ".join(model.title for model in models if model.min_words)
+    others = (f"; {m.title} scores all with an English post" for m in models if m.post_scores)
+    return f" by {demanding}{''.join(others)}" if demanding else ""
 
 
 def _total_and_reasons(counts: dict[str, int]) -> str:

@@ -2,8 +2,9 @@
 
 import difflib
 import json
+import os
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast, get_origin
 
@@ -15,21 +16,17 @@ from traitscope.settings.analysis import (
     CompareSettings,
     ExplainSettings,
     ExportSettings,
-    ScoreSettings,
     StudySettings,
 )
 from traitscope.settings.den import AblateSettings, DenSettings, EvaluateSettings, TrainSettings
 from traitscope.settings.encoder import EncoderSettings
 from traitscope.settings.input import InputSettings
-from traitscope.settings.run import SparkSettings, TrackingSettings
-from traitscope.settings.section import BUNDLED_CONF, Section, setting
+from traitscope.settings.run import OutputSettings, ScoreSettings, SparkSettings, TrackingSettings
+from traitscope.settings.section import BUNDLED_CONF, Section
 from traitscope.settings.slda import SldaSettings
 
-
-class OutputSettings(Section):
-    """What the results hold."""
-
-    text: bool = setting(False, "Keep each post's text in the scored posts.", flag="--keep-text")
+PathLike = str | os.PathLike[str]
+Paths = PathLike | Sequence[PathLike]
 
 
 class Settings(Section):
@@ -50,6 +47,10 @@ class Settings(Section):
     ablate: AblateSettings = AblateSettings()
     spark: SparkSettings = SparkSettings()
     tracking: TrackingSettings = TrackingSettings()
+
+
+# Values by dotted key, as in {"slda.seed": 1}, or in a table for each section; or all, loaded.
+Overrides = Mapping[str, Any] | Settings
 
 
 def declared_settings() -> dict[str, FieldInfo]:
@@ -89,6 +90,22 @@ def load_settings(
         return Settings.model_validate(tables)
     except ValidationError as error:
         raise TraitscopeError("\n".join(map(_describe, error.errors()[:5]))) from None
+
+
+def settings_of(config: PathLike | None, *overrides: Overrides | None) -> Settings:
+    """What `--config` and `--set` would give, for a Python caller. The last override wins."""
+    values: dict[str, Any] = {}
+    for each in overrides:
+        if isinstance(each, Settings):
+            return each
+        values |= {
+            k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in flatten(each or {})
+        }
+    return load_settings(os.fspath(config) if config else None, flags=values)
+
+
+def path_list(paths: Paths) -> list[str]:
+    return [os.fspath(one) for one in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
 def recorded_settings(settings: Settings) -> dict[str, Any]:

@@ -1,8 +1,36 @@
 """Settings of a run: what it writes, its Spark session and its MLflow tracking."""
 
+from typing import Literal
+
 from pydantic import field_validator
 
 from traitscope.settings.section import Section, setting
+
+Window = Literal["week", "month", "quarter", "year"]
+
+
+class ScoreSettings(Section):
+    """The tables that `score` writes besides the posts and the users."""
+
+    window: Literal["", Window] = setting(
+        "", "Also score each user in each week, month, quarter or year.", flag="--window"
+    )
+    categories: bool = setting(
+        False, "Also write each user's dictionary category rates.", flag="--categories"
+    )
+    dictionary: str = setting(
+        "", "Write those rates by this LIWC .dic or .dicx.", flag="--dictionary"
+    )
+
+    @property
+    def has_categories(self) -> bool:
+        return self.categories or bool(self.dictionary)
+
+
+class OutputSettings(Section):
+    """What the results hold."""
+
+    text: bool = setting(False, "Keep each post's text in the scored posts.", flag="--keep-text")
 
 
 class SparkSettings(Section):

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 from safetensors.numpy import load_file, save_file
 
@@ -22,12 +20,8 @@ from traitscope.slda.refiner import Refiner
 from traitscope.slda.seeds import PEN
 from traitscope.slda.vocabulary import Vocabulary
 from traitscope.store.saved_models import read_description, write_description
-from traitscope.text.language import is_english
 from traitscope.text.terms import TermRules
 from traitscope.text.words import count_words
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 FORMAT_VERSION = 1
 _ARRAYS = ("counts", "phi", "alpha", "evidence")
@@ -106,10 +100,6 @@ class SldaModel:
         columns = [pa.array(share, mask=is_foreign) for share in np.ascontiguousarray(shares.T)]
         labelled = pa.array(labels, mask=is_foreign | (labels == inference.NO_LABEL))
         return pa.record_batch([*columns, pa.array(self.topics).take(labelled)], self.score_schema)
-
-    def score_texts(self, texts: Sequence[str | None]) -> pd.DataFrame:
-        array = pc.fill_null(pa.array(texts, pa.string(), from_pandas=True), "")
-        return self.score(array, is_english(array)).to_pandas()
 
     def save(self, folder: Path) -> None:
         write_description(

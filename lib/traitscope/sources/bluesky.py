@@ -7,8 +7,8 @@ import msgspec
 
 from traitscope.sources.dates import timestamp
 from traitscope.sources.records import (
-    ACCOUNT,
     FINAL,
+    ClosedAccount,
     Damaged,
     Format,
     Item,
@@ -56,7 +56,7 @@ class Bluesky(Format):
     def read(self, record: Event) -> Iterable[Item]:
         commit = record.commit
         if record.account and record.account.status == "deleted":
-            return ("notice", deletion("bluesky", ACCOUNT, record.did, user_id=record.did))
+            return ("notice", ClosedAccount("bluesky", record.did))
         if record.kind in ("identity", "account", "sync"):
             return ("notice",)
         if not commit:

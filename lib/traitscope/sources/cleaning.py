@@ -1,4 +1,4 @@
-"""The second pass: a staged chunk becomes files of the posts table."""
+"""The second pass: a staged chunk of posts is cleaned, and becomes files of the posts table."""
 
 import math
 from collections import Counter
@@ -11,60 +11,60 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from traitscope.sources.plain_text import with_wording
-from traitscope.sources.pseudonyms import Pseudonyms
+from traitscope.sources.erasure import Erasures
+from traitscope.sources.pseudonyms import Pseudonyms, stored_path
 from traitscope.sources.records import Format
 from traitscope.sources.staging import Chunk, Staging
 from traitscope.sources.user_lists import listed_as
 from traitscope.store.arrow_tables import each_distinct, write_parquet
 from traitscope.store.location import Location
 from traitscope.store.schema import ARRIVALS, POSTS
+from traitscope.text.language import describe_texts
+from traitscope.text.sampling import readable_texts, text_hashes
 
 
 @dataclass(frozen=True)
-class Finishing:
-    """With `paths`, which name each source, the files are kept apart and written as `ARRIVALS`."""
+class Cleaning:
+    """With `dumps`, which name each source's file, it writes `ARRIVALS` in place of `POSTS`."""
 
     staging: Staging
     formats: list[Format]
     pseudonyms: Pseudonyms | None
-    closed_accounts: frozenset[str]
     target: Location
     posts_per_file: int
-    paths: list[str] | None
+    dumps: list[str] | None
 
-    def finish(self, chunk: Chunk, verdicts: Iterable[pd.DataFrame]) -> Counter[str]:
+    def clean(
+        self, chunk: Chunk, verdicts: Iterable[pd.DataFrame], erasures: Erasures
+    ) -> Counter[str]:
         """Write the chunk's posts, and count them: as `kept`, or by the reason for dropping."""
         counts: Counter[str] = Counter()
-        posts = _apply(verdicts, self.staging.read_posts(chunk), counts)
-        # Files that are kept apart are judged with the stored claims, closed accounts included.
-        if self.closed_accounts and not self.paths:
-            is_closed = pc.is_in(posts["user_id"], pa.array(self.closed_accounts, pa.string()))
-            posts = _drop(
-                posts, pc.and_(is_closed, posts["length"].is_valid()), "deleted_author", counts
-            )
-        posts = with_wording(posts, self.formats[chunk.source])
+        posts = _without_copies(self.staging.read_posts(chunk), verdicts, counts)
+        posts = erasures.apply(posts, self.pseudonyms, counts)
+        posts = with_plain_text(posts, self.formats[chunk.source])
         has_text = pc.invert(pc.or_(pc.equal(posts["text"], ""), pc.utf8_is_space(posts["text"])))
         counts["kept"] = pc.sum(has_text).as_py() or 0
         counts["empty"] = len(posts) - posts["length"].null_count - counts["kept"]
-        if self.paths:
-            posts = self._as_claims(posts, has_text, self.paths[chunk.source])
+        if self.dumps:
+            posts = self._as_arrivals(posts, has_text, self.dumps[chunk.source])
         elif counts["kept"] < len(posts):
             posts = posts.filter(has_text)
         if self.pseudonyms:
             posts = self.pseudonyms.replace(self.pseudonyms.replace(posts, "user_id"), "post_id")
         if len(posts):
-            schema = ARRIVALS if self.paths else POSTS
+            schema = ARRIVALS if self.dumps else POSTS
             self._write(posts.select(schema.names).cast(schema), chunk)
         return counts
 
-    def _as_claims(self, posts: pa.Table, has_text: pa.Array, path: str) -> pa.Table:
+    def _as_arrivals(self, posts: pa.Table, has_text: pa.Array, dump: str) -> pa.Table:
         listed = partial(listed_as, pseudonyms=self.pseudonyms)
         columns = {
             "text": pc.if_else(has_text, posts["text"], None),
-            "source": pa.repeat(path, len(posts)),
+            "source": pa.repeat(stored_path(dump, self.pseudonyms), len(posts)),
             "user_name": each_distinct(posts["user_id"], listed, pa.string()),
             "handle": each_distinct(posts["handle"], listed, pa.string()),
+            "has_text": has_text,
+            "hash": text_hashes(readable_texts(posts)),
         }
         return pa.table({name: posts[name] for name in posts.column_names} | columns)
 
@@ -75,8 +75,26 @@ class Finishing:
             write_parquet(self.target / f"{name}.parquet", posts.slice(start, size))
 
 
-def _apply(verdicts: Iterable[pd.DataFrame], posts: pa.Table, counts: Counter[str]) -> pa.Table:
-    """With what `duplicates.verdicts` found."""
+def with_plain_text(posts: pa.Table, format: Format) -> pa.Table:
+    """The posts without markup, and with `is_english` and `n_words`, unless they have those."""
+    if "n_words" in posts.column_names:
+        return posts
+    texts = _without_nul(format.plain_text(posts["text"].combine_chunks().fill_null("")))
+    posts = posts.set_column(posts.column_names.index("text"), "text", texts)
+    for name, values in describe_texts(texts).items():
+        posts = posts.append_column(name, values)
+    return posts
+
+
+def _without_nul(texts: pa.Array) -> pa.Array:
+    content = texts.buffers()[2]
+    has_nul = content is not None and not np.frombuffer(content, np.uint8).all()
+    return pc.replace_substring(texts, "\0", " ") if has_nul else texts
+
+
+def _without_copies(
+    posts: pa.Table, verdicts: Iterable[pd.DataFrame], counts: Counter[str]
+) -> pa.Table:
     is_kept = np.ones(len(posts), bool)
     repeats = np.zeros(len(posts), np.int32)
     for found in verdicts:
@@ -89,8 +107,3 @@ def _apply(verdicts: Iterable[pd.DataFrame], posts: pa.Table, counts: Counter[st
         ids = pc.binary_join_element_wise(posts["post_id"], suffixes, "-", null_handling="skip")
         posts = posts.drop_columns("post_id").append_column("post_id", ids)
     return posts if is_kept.all() else posts.filter(is_kept)
-
-
-def _drop(posts: pa.Table, is_dropped: pa.Array, reason: str, counts: Counter[str]) -> pa.Table:
-    counts[reason] += (number := pc.sum(is_dropped).as_py() or 0)
-    return posts.filter(pc.invert(is_dropped)) if number else posts

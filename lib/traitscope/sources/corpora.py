@@ -10,7 +10,7 @@ from traitscope.sources.dates import MISSING
 from traitscope.sources.labels import LabelColumn
 from traitscope.sources.markup import from_markdown, unescape
 from traitscope.sources.records import Item, Post, identified
-from traitscope.sources.reddit import Reddit, Thing
+from traitscope.sources.reddit import DELETED_AUTHOR, Reddit, Thing
 from traitscope.sources.table import Row, Table
 
 _NOT_MARKED = MISSING | {"false", "0"}
@@ -29,6 +29,9 @@ class KaggleMbti(Table):
         return f"{self.prefix}{row[-1]}"
 
     def posts(self, row: Row, user_id: str) -> Iterator[Item]:
+        if user_id == DELETED_AUTHOR:
+            yield "deleted_author"
+            return
         joined = row[self.roles["text"]].strip()
         if len(joined) > 1 and joined[0] == joined[-1] == "'":
             joined = joined[1:-1]

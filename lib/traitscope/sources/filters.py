@@ -18,14 +18,13 @@ class Filters:
     def __init__(self, settings: InputSettings) -> None:
         self._settings = settings
         self._users = read_names(settings.users)
-        self._excluded_users = read_names(settings.exclude_users)
         self._since = first_and_last(settings.since)[0] if settings.since else None
         self._until = first_and_last(settings.until)[1] if settings.until else None
         if self._since is not None and self._until is not None and self._since > self._until:
             raise TraitscopeError(f"--since {settings.since} is after --until {settings.until}.")
 
     def apply(self, posts: pa.Table, dropped: Counter[str]) -> pa.Table:
-        """The rows that pass. Deletions always do: they name no author, date or community."""
+        """The rows that pass. Deletions always do: they name no author or community."""
         is_kept = pa.repeat(True, len(posts))
         is_post = posts["text"].is_valid().combine_chunks()
         for reason, fails in self._tests(posts):
@@ -36,8 +35,6 @@ class Filters:
 
     def _tests(self, posts: pa.Table) -> Iterator[tuple[str, pa.Array]]:
         settings, dates = self._settings, posts["created_at"]
-        if self._excluded_users:
-            yield "excluded_user", _is_listed(posts, self._excluded_users)
         if settings.users:
             yield "other_user", pc.invert(_is_listed(posts, self._users))
         if settings.exclude_communities:

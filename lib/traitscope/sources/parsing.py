@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 
 from traitscope.errors import TraitscopeError
 from traitscope.settings.input import MEBIBYTE
+from traitscope.sources.cleaning import with_plain_text
+from traitscope.sources.erasure import Erased, Erasures, closed
 from traitscope.sources.filters import Filters
-from traitscope.sources.plain_text import with_wording
 from traitscope.sources.pseudonyms import Pseudonyms
 from traitscope.sources.recognition import Source
-from traitscope.sources.records import ACCOUNT, Damaged, Item, Labels, Post, Refused, Span
+from traitscope.sources.records import ClosedAccount, Damaged, Item, Labels, Post, Refused, Span
 from traitscope.sources.staging import LABEL_CLAIMS, STAGED_POSTS, Chunk, Staging
 
 LISTED_DAMAGE = 1000
@@ -50,23 +51,30 @@ class Tally:
     # The rows of each chunk: posts and deletions.
     chunks: dict[Chunk, int] = field(default_factory=dict)
     has_labels: bool = False
-    closed_accounts: set[str] = field(default_factory=set)
+    erased: set[Erased] = field(default_factory=set)
 
 
 class Parsing:
     """Reads one piece, once."""
 
     def __init__(
-        self, piece: Piece, staging: Staging, filters: Filters, pseudonyms: Pseudonyms | None
+        self,
+        piece: Piece,
+        staging: Staging,
+        filters: Filters,
+        erasures: Erasures,
+        pseudonyms: Pseudonyms | None,
     ) -> None:
         self._piece = piece
         self._staging = staging
         self._filters = filters
+        self._erasures = erasures
         self._pseudonyms = pseudonyms
         self._tally = Tally()
         self._batches: list[pa.Table] = []
         self._bytes = 0
         self._labels: set[Labels] = set()
+        self._closed: list[dict[str, str]] = []
         self._chunk = Chunk(piece.index, piece.number, 0)
         self._helper = ThreadPoolExecutor(1)
         self._preparing: Future[None] | None = None
@@ -80,6 +88,8 @@ class Parsing:
             self._write_chunk(may_prepare=False)
             if self._preparing:
                 self._preparing.result()
+        if self._closed:
+            self._tally.erased |= closed(pa.Table.from_pylist(self._closed), self._pseudonyms)
         return self._tally
 
     def _read_records(self) -> None:
@@ -120,6 +130,8 @@ class Parsing:
             self._labels.add(item)
             if len(self._labels) >= _CHUNK_LABELS:
                 self._write_chunk()
+        elif isinstance(item, ClosedAccount):
+            self._closed.append(item._asdict())
         elif isinstance(item, Damaged):
             self._tally.dropped["damaged"] += 1
             if len(self._tally.damaged) < LISTED_DAMAGE:
@@ -129,10 +141,9 @@ class Parsing:
         if not posts:
             return
         columns = {name: _column(posts, name) for name in Post.__struct_fields__}
-        batch = pa.table({**columns, "length": pc.binary_length(columns["text"])}, STAGED_POSTS)
-        if batch["text"].null_count:
-            closed = (post for post in posts if post.text is None and post.kind == ACCOUNT)
-            self._tally.closed_accounts.update(post.post_id for post in closed)
+        length = pc.binary_length(columns["text"])
+        mark = pc.coalesce(columns["created_at"].cast(pa.int64()), length.cast(pa.int64()))
+        batch = pa.table({**columns, "length": length, "mark": mark}, STAGED_POSTS)
         self._batches.append(batch)
         self._bytes += batch.nbytes
         if self._bytes >= _CHUNK_BYTES:
@@ -147,14 +158,23 @@ class Parsing:
             self._preparing = None
         if may_prepare and self._piece.has_spare_core and not self._preparing:
             self._preparing = self._helper.submit(
-                lambda: staging.write_posts(chunk, with_wording(posts, format))
+                lambda: staging.write_posts(chunk, with_plain_text(posts, format))
             )
         else:
             staging.write_posts(chunk, posts)
 
+    def _without_opt_outs(self, posts: pa.Table) -> pa.Table:
+        """Before the filters, which may drop the one post that shows a listed handle."""
+        listed = self._erasures.listed_among(posts, self._pseudonyms)
+        self._tally.erased |= listed
+        return Erasures(accounts=frozenset(listed)).apply(
+            posts, self._pseudonyms, self._tally.dropped
+        )
+
     def _write_chunk(self, may_prepare: bool = True) -> None:
         if self._batches:
-            posts = self._filters.apply(pa.concat_tables(self._batches), self._tally.dropped)
+            posts = self._without_opt_outs(pa.concat_tables(self._batches))
+            posts = self._filters.apply(posts, self._tally.dropped)
             if len(posts):
                 self._write_posts(posts, may_prepare)
         if rows := [(*user[:2], *value) for user in self._labels for value in user.values]:

@@ -9,6 +9,7 @@ from traitscope.settings.input import InputSettings
 from traitscope.sources.columns import named_columns, normal
 from traitscope.sources.corpora import KaggleMbti
 from traitscope.sources.discovery import find_files, stamps_of
+from traitscope.sources.erasure import Erasures
 from traitscope.sources.failures import Failures
 from traitscope.sources.filters import Filters
 from traitscope.sources.findings import Findings, examine
@@ -26,6 +27,7 @@ class Plan:
     # Files found in a folder, zip or glob that hold neither posts nor labels, and why.
     skipped: dict[str, str]
     filters: Filters
+    erasures: Erasures
     pseudonyms: Pseudonyms | None
     settings: InputSettings
     failures: Failures
@@ -40,11 +42,13 @@ class Plan:
         skipped = {f: why for f, why in found.skipped.items() if f.location not in failures}
         # In an inbox, a dump that was emptied has to withdraw its posts.
         places = found.places | (found.empty_places if failures.is_lenient else set())
+        pseudonyms = Pseudonyms.from_environment() if settings.pseudonymise else None
         return cls(
             _numbering_kaggle_users(sources, may_have_others=failures.is_lenient),
             {file.identity: str(why) for file, why in skipped.items()},
             Filters(settings),
-            Pseudonyms.from_environment() if settings.pseudonymise else None,
+            Erasures.listed_in(settings.exclude_users, pseudonyms),
+            pseudonyms,
             settings,
             failures,
             {at.identity: stamps[at.identity] for at in sorted(places) if at not in failures},
@@ -67,10 +71,10 @@ class Plan:
     @property
     def fingerprint(self) -> str:
         settings = self.settings
-        lists = [settings.users, settings.exclude_users, settings.bots]
-        names = [sorted(read_names(path)) for path in lists]
+        names = [sorted(read_names(path)) for path in (settings.users, settings.bots)]
+        erased = sorted(self.erasures.listings), sorted(self.erasures.accounts)
         key = self.pseudonyms and self.pseudonyms.fingerprint
-        return digest_of(self.stamps, settings, names, key, self.is_apart)
+        return digest_of(self.stamps, settings, names, erased, key, self.is_apart)
 
 
 def plan_reading(inputs: list[str], settings: InputSettings) -> Plan:

@@ -1,5 +1,6 @@
-"""Keyed hashes in place of user and post ids."""
+"""Keyed hashes in place of user and post ids, and file names that only the key can read."""
 
+import base64
 import hashlib
 import os
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from traitscope.store.arrow_tables import each_distinct
 
 KEY_VARIABLE = "TRAITSCOPE_PSEUDONYM_KEY"
 _SHORTEST_KEY = 8
+_SEALED = "sealed:"
 
 
 @dataclass(frozen=True)
@@ -44,3 +46,35 @@ class Pseudonyms:
         named = pc.binary_join_element_wise(column, table["platform"], table[column], "\0")
         ids = each_distinct(named, self.of, pa.string())
         return table.set_column(table.column_names.index(column), column, ids)
+
+    def seal(self, path: str) -> str:
+        """A file may be named after a user. The same path is always encrypted alike."""
+        from cryptography.hazmat.primitives.ciphers.aead import AESSIV
+
+        sealed = AESSIV(self._sealing_key).encrypt(path.encode(errors="surrogateescape"), None)
+        return _SEALED + base64.urlsafe_b64encode(sealed).decode()
+
+    def unseal(self, stored: str) -> str:
+        from cryptography.exceptions import InvalidTag
+        from cryptography.hazmat.primitives.ciphers.aead import AESSIV
+
+        sealed = base64.urlsafe_b64decode(stored.removeprefix(_SEALED))
+        try:
+            return AESSIV(self._sealing_key).decrypt(sealed, None).decode(errors="surrogateescape")
+        except InvalidTag:
+            raise TraitscopeError(
+                f"The results were pseudonymised with another key. Set {KEY_VARIABLE} to that one."
+            ) from None
+
+    @property
+    def _sealing_key(self) -> bytes:
+        return hashlib.blake2b(key=self.key, person=b"paths").digest()
+
+
+def stored_path(path: str, pseudonyms: Pseudonyms | None) -> str:
+    """A dump's path as the results keep it."""
+    return pseudonyms.seal(path) if pseudonyms else path
+
+
+def real_path(stored: str) -> str:
+    return Pseudonyms.from_environment().unseal(stored) if stored.startswith(_SEALED) else stored

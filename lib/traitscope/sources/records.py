@@ -11,8 +11,8 @@ import pyarrow as pa
 
 # A deletion that nothing can follow.
 FINAL = 2**62
-# The kind of a deletion that takes all of a user's posts.
-ACCOUNT = "account"
+# The version of a deletion which shows that the post's author has closed their account.
+AUTHOR_LEFT = FINAL + 1
 
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
 
@@ -39,6 +39,11 @@ class Labels(NamedTuple):
     values: tuple[tuple[str, float], ...]
 
 
+class ClosedAccount(NamedTuple):
+    platform: str
+    user_id: str
+
+
 class Damaged(Exception):
     """A record that cannot be read. It is counted, and the message quotes nothing from it."""
 
@@ -48,7 +53,7 @@ class Refused(Exception):
 
 
 # A string is the reason for dropping a post, or a record that holds none.
-Item = Post | Labels | Damaged | str
+Item = Post | Labels | ClosedAccount | Damaged | str
 
 
 class Format:
@@ -113,6 +118,6 @@ def identified(post: Post) -> Post:
 
 
 def deletion(
-    platform: str, kind: str, post_id: str, version: int = FINAL, user_id: str = ""
+    platform: str, kind: str, post_id: str, version: int = FINAL, created_at: int | None = None
 ) -> Post:
-    return Post(platform, kind, post_id, user_id, None, None, version=version)
+    return Post(platform, kind, post_id, "", created_at, None, version=version)

@@ -10,6 +10,8 @@ from traitscope.settings.input import InputSettings
 from traitscope.sources.dates import timestamp
 from traitscope.sources.markup import from_markdown
 from traitscope.sources.records import (
+    AUTHOR_LEFT,
+    FINAL,
     Damaged,
     Format,
     Item,
@@ -26,7 +28,7 @@ _BOTS = (
     *("helperbot_", "remindmebot", "repostsleuthbot", "savevideo", "sneakpeekbot"),
     *("totesmessenger", "tweetposter", "tweetsincommentsbot", "wikisummarizerbot", "wikitextbot"),
 )
-_GONE = frozenset(("[deleted]", "[removed]", "[deleted by user]", "[ Removed by Reddit ]"))
+GONE = frozenset(("[deleted]", "[removed]", "[deleted by user]", "[ Removed by Reddit ]"))
 
 
 class _Meta(msgspec.Struct, gc=False):
@@ -66,17 +68,18 @@ class Reddit(Format):
     def read(self, record: Thing) -> Iterable[Item]:
         body = record.body
         if body is not None:
-            kind, text, is_gone = "comment", body, body in _GONE
+            kind, text, is_gone = "comment", body, body in GONE
         elif record.title is not None:
             kind, text = "submission", f"{record.title}\n\n{record.selftext or ''}"
-            is_gone = record.selftext in _GONE or record.title in _GONE
+            is_gone = record.selftext in GONE or record.title in GONE
         else:
             raise Damaged("neither a comment nor a submission")
         post_id, author = identifier(record.id), identifier(record.author)
         if is_gone or (record.meta and record.meta.was_deleted_later):
-            return ("deleted", deletion("reddit", kind, post_id)) if post_id else ("deleted",)
+            return deleted("reddit", kind, post_id)
         if author == DELETED_AUTHOR:
-            return ("deleted_author",)
+            created_at = timestamp(record.created_utc, self._date_order)
+            return without_author("reddit", kind, post_id, created_at, body or record.selftext)
         if not author:
             return ("no_author",)
         if author.lower() in self._bots:
@@ -89,3 +92,21 @@ class Reddit(Format):
 
     def plain_text(self, texts: pa.Array) -> pa.Array:
         return from_markdown(texts)
+
+
+def deleted(platform: str, kind: str, post_id: str) -> Iterable[Item]:
+    """For a record whose text is one of `GONE`."""
+    return ("deleted", deletion(platform, kind, post_id)) if post_id else ("deleted",)
+
+
+def without_author(
+    platform: str, kind: str, post_id: str, created_at: int | None, body: str | None
+) -> Iterable[Item]:
+    """Closing an account takes the name off its posts, and leaves their text.
+
+    Deleting a post takes the text too. A link has none, so that it tells nothing of the account.
+    """
+    if not post_id:
+        return ("deleted_author",)
+    version = AUTHOR_LEFT if body else FINAL
+    return ("deleted_author", deletion(platform, kind, post_id, version, created_at))

@@ -9,7 +9,7 @@ import pyarrow as pa
 from traitscope.store.arrow_tables import read_arrow, write_arrow, write_parquet
 from traitscope.store.location import Location
 
-# The fields of `records.Post`, and the length of the text, which a deletion lacks.
+# The fields of `records.Post`, and the `length` and `mark` that `duplicates.py` compares.
 STAGED_POSTS = pa.schema(
     [
         *((name, pa.string()) for name in ("platform", "kind", "post_id", "user_id")),
@@ -18,6 +18,7 @@ STAGED_POSTS = pa.schema(
         ("version", pa.int64()),
         ("id_is_made_up", pa.bool_()),
         ("length", pa.int32()),
+        ("mark", pa.int64()),
     ]
 )
 LABEL_CLAIMS = pa.schema(

@@ -6,7 +6,7 @@ from traitscope.settings.input import InputSettings
 from traitscope.sources.dates import timestamp
 from traitscope.sources.labels import LabelColumn
 from traitscope.sources.records import Format, Item, Labels, Post, identified, identifier
-from traitscope.sources.reddit import DELETED_AUTHOR
+from traitscope.sources.reddit import DELETED_AUTHOR, GONE, deleted, without_author
 
 Row = Sequence[str]
 
@@ -36,14 +36,17 @@ class Table(Format):
     def read(self, record: Row) -> Iterator[Item]:
         user_id = self.user_of(record)
         if not user_id:
-            yield "no_author"
-        elif user_id == DELETED_AUTHOR:
-            yield "deleted_author"
-        else:
-            yield from self.posts(record, user_id)
-            if self._labels:
-                values = [pair for c in self._labels for pair in c.values(record[c.place])]
-                yield Labels(self.platform_of(record), user_id, tuple(values))
+            yield from self.unsigned(record)
+            return
+        yield from self.posts(record, user_id)
+        if self._labels and user_id != DELETED_AUTHOR:
+            values = [pair for c in self._labels for pair in c.values(record[c.place])]
+            yield Labels(self.platform_of(record), user_id, tuple(values))
+
+    def unsigned(self, row: Row) -> Iterable[Item]:
+        """Some tools leave the author of a deleted post empty."""
+        is_gone = not GONE.isdisjoint(self.cell(row, role) for role in ("text", "selftext"))
+        return self.posts(row, DELETED_AUTHOR) if is_gone else ("no_author",)
 
     def user_of(self, row: Row) -> str:
         return identifier(row[self.roles["user_id"]])
@@ -62,6 +65,12 @@ class Table(Format):
             self.cell(row, "community"),
             self.cell(row, "handle"),
         )
+        if post.text in GONE:
+            return deleted(post.platform, post.kind, post.post_id)
+        if user_id == DELETED_AUTHOR:
+            return without_author(
+                post.platform, post.kind, post.post_id, post.created_at, post.text
+            )
         return (identified(post),)
 
     def text_of(self, row: Row) -> str:

@@ -1,1 +1,1 @@
-"""The session, and each stage as Spark runs it."""
+"""What is only about Spark: the session, devices, tasks, tables, and the report's aggregates."""

@@ -9,8 +9,11 @@ from pyspark.resource import ResourceProfileBuilder, TaskResourceRequests
 from pyspark.sql import DataFrame
 
 from traitscope.encoder.choices import Precision
+from traitscope.settings.encoder import EncoderSettings
 from traitscope.spark.cluster import EXECUTOR_GPUS, TASK_GPUS
 from traitscope.spark.session import is_local
+from traitscope.spark.shipping import Shipped
+from traitscope.store.manifest import Facts
 
 Item = TypeVar("Item")
 
@@ -57,6 +60,25 @@ class Hardware:
         return f"cuda:{os.getpid() % torch.cuda.device_count()}" if self.is_local else "cpu"
 
 
+@dataclass(frozen=True)
+class ShippedEncoder:
+    files: Shipped
+    # With the precision that was chosen.
+    settings: EncoderSettings
+    hardware: Hardware
+
+    def settings_in_task(self) -> EncoderSettings:
+        return self.settings.model_copy(update={"name": str(self.files.folder())})
+
+    def task_device(self) -> str:
+        return self.hardware.task_device()
+
+    @property
+    def facts(self) -> Facts:
+        used = {"device": self.hardware.device, "precision": self.hardware.precision}
+        return Facts(encoder={**used, "assigned_gpu": self.hardware.assigned})
+
+
 def assigned_gpu() -> str | None:
     task = TaskContext.get()
     gpus = task.resources().get("gpu") if task else None
@@ -70,18 +92,26 @@ def gpu_device(address: str, visible: str | None) -> str:
 
 
 def find_hardware(
-    context: SparkContext, wanted: Precision, gpus_per_task: float, may_be_int8: bool
+    context: SparkContext,
+    wanted: Precision,
+    gpus_per_task: float,
+    may_be_int8: bool,
+    earlier: str | None = None,
 ) -> Hardware:
-    """Ask one executor, so that all compute in the precision that suits it and the encoder."""
+    """Ask one executor, so that all compute in the precision that suits it and the encoder.
+
+    Under `auto`, the precision of `earlier` results is kept wherever the executor has it.
+    """
     conf = context.getConf()
     must_ask = conf.contains(EXECUTOR_GPUS) and not conf.contains(TASK_GPUS)
     hardware = Hardware(is_local(context), gpus_per_task if must_ask else 0)
 
     def probe(_: int) -> Hardware:
-        from traitscope.encoder.linear import choose_precision
+        from traitscope.encoder.linear import choose_precision, precision_as_before
 
         device = hardware.task_device()
-        kind, precision = device.partition(":")[0], choose_precision(wanted, device, may_be_int8)
+        asked = precision_as_before(earlier, device) if wanted == "auto" else wanted
+        kind, precision = device.partition(":")[0], choose_precision(asked, device, may_be_int8)
         return replace(hardware, device=kind, precision=precision, assigned=assigned_gpu())
 
     return hardware.ask_for_gpus(context.parallelize([0], 1).map(probe)).collect()[0]

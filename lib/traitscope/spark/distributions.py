@@ -20,8 +20,7 @@ from traitscope.report.aggregates import (
     safe_bins,
     safe_groups,
 )
-from traitscope.spark.periods import UTC_DAY
-from traitscope.spark.tables import quoted
+from traitscope.spark.tables import UTC_DAY, quoted
 from traitscope.store.schema import USER_KEY
 
 # More would narrow intervals that are already too narrow to see, at the cost of a large shuffle.
@@ -48,13 +47,14 @@ def aggregate_scores(
     shares: Sequence[str] = (),
     traits: Sequence[str] = (),
     label: str | None = None,
+    most_scores: int = MOST_SCORES,
 ) -> Aggregates:
     """`shares` are columns of both tables, `traits` of `users`, and `label` is one of `posts`.
 
     In a period or community a user counts once: with the mean share of the posts that they wrote
     there, and with the traits that they have overall.
     """
-    shares, traits = shares[:MOST_SCORES], traits[:MOST_SCORES]
+    shares, traits = shares[:most_scores], traits[:most_scores]
     days = _by_day(posts, shares, label)
     cells = _fine_histograms(users, [*shares, *traits])
     statuses = _totals([cell for cell in cells if cell.number == 0], "status")
@@ -215,4 +215,5 @@ def _scores(
             safe_groups(means[_PERIOD], overall.users, are_whole=is_trait),
             safe_groups(means[_COMMUNITY], overall.users, are_whole=is_trait),
             in_table.mean,
+            "overall" if is_trait else "share",
         )

@@ -86,7 +86,7 @@ def spark_session(
     with contextlib.ExitStack() as resources:
         try:
             if spark := callers_session():
-                hide_local_folders(spark)
+                hide_local_folders(with_this_python(spark))
             else:
                 with _keeping_ctrl_c():
                     spark = start_spark(settings, log_file, input_bytes)
@@ -148,6 +148,13 @@ def callers_session() -> SparkSession | None:
     if SparkContext._active_spark_context is None:
         return None
     return SparkSession.getActiveSession() or SparkSession.builder.getOrCreate()
+
+
+def with_this_python(spark: SparkSession) -> SparkSession:
+    """By default Spark runs tasks in the path's `python3`, which may lack traitscope."""
+    if is_local(spark.sparkContext) and "PYSPARK_PYTHON" not in os.environ:
+        spark.sparkContext.pythonExec = sys.executable
+    return spark
 
 
 def start_spark(

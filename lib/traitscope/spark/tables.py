@@ -6,8 +6,10 @@ of Hadoop's connectors, which Spark does not ship. So is a local path that Hadoo
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
-from weakref import WeakKeyDictionary
+from typing import Self
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -17,6 +19,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StringType, StructField, StructType
 
+from traitscope.store.arrow_tables import parquet_files
 from traitscope.store.checkpoints import once
 from traitscope.store.location import Location
 
@@ -24,13 +27,35 @@ Batches = Iterator[pa.RecordBatch]
 
 FILE = "_file"
 _TIME_FORMAT = "spark.sql.parquet.outputTimestampType"
+_DAY = 86_400
+# SQL for a post's day, counted from 1970 in UTC whatever the session's time zone.
+UTC_DAY = f"int(floor(unix_seconds(created_at) / {_DAY}))"
 _ROWS_AT_ONCE = 10_000
 _FILES_IN_A_TASK = 8
-_files_read: WeakKeyDictionary[DataFrame, list[Location]] = WeakKeyDictionary()
 
 
-def parquet_files(folder: Location) -> list[Location]:
-    return [file for file in folder.children() if file.name.endswith(".parquet")]
+@dataclass(frozen=True)
+class Table:
+    """Parquet files, for Spark SQL or for tasks that read them themselves."""
+
+    spark: SparkSession
+    files: Sequence[Location]
+    schema: pa.Schema
+    # Differs when the content may, so that a checkpoint can depend on it.
+    fingerprint: str = ""
+
+    @classmethod
+    def written(
+        cls, rows: DataFrame, schema: pa.Schema, folder: Location, fingerprint: str = ""
+    ) -> Self:
+        """Those columns of the rows, written to a new folder."""
+        files = write_table(rows.select(*map(column, schema.names)), folder)
+        return cls(rows.sparkSession, files, schema, fingerprint)
+
+    @cached_property
+    def rows(self) -> DataFrame:
+        """Made on first use, since Spark SQL is slow to start."""
+        return read_table(self.spark, self.files, self.schema)
 
 
 def read_table(
@@ -41,25 +66,6 @@ def read_table(
     naming_files: bool = False,
 ) -> DataFrame:
     """Those columns of the files and, if asked, in the column `FILE` the name of each row's."""
-    rows = _read_table(spark, files, schema, naming_files)
-    if not naming_files:
-        _files_read[rows] = list(files)
-    return rows
-
-
-def files_of(rows: DataFrame, folder: Location) -> list[Location]:
-    """The files that the rows come straight from. Any other rows are written to `folder`, once."""
-    if rows not in _files_read or not all(file.exists() for file in _files_read[rows][:1]):
-        _files_read[rows] = write_table(rows, folder)
-    return _files_read[rows]
-
-
-def _read_table(
-    spark: SparkSession,
-    files: Sequence[Location],
-    schema: StructType | pa.Schema,
-    naming_files: bool,
-) -> DataFrame:
     fields = (from_arrow_schema(schema) if isinstance(schema, pa.Schema) else schema).fields
     own = StructType([StructField(field.name, field.dataType) for field in fields])
     whole = StructType([*own.fields, *[StructField(FILE, StringType())] * naming_files])
@@ -135,7 +141,7 @@ def _read_with_arrow(
 
 
 def quoted(name: str) -> str:
-    """For SQL, and wherever Spark parses a name."""
+    """For wherever Spark parses a name, since a user's may hold a dot or any other sign."""
     return "`{}`".format(name.replace("`", "``"))
 
 

@@ -1,36 +1,36 @@
 """Tasks that read a table's files themselves, so that no text passes through the JVM."""
 
-import heapq
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark import RDD, SparkContext
 
+from traitscope.sources.tasks import Step, Tasks, by_task
+from traitscope.spark.session import is_local
 from traitscope.store.location import Location
 
-_JOBS_PER_TASK = 20
 # Work is done once for each distinct word of a batch, so batches are as large as memory allows.
 _BATCH_ROWS, _BATCH_BYTES = 100_000, 2**24
 
 
-def task_count(context: SparkContext, jobs: int) -> int:
-    """Enough tasks for every core, and few enough that starting them costs little."""
-    cores = context.defaultParallelism
-    return max(min(jobs, cores * math.ceil(jobs / (cores * _JOBS_PER_TASK))), 1)
+class SparkTasks(Tasks):
+    def __init__(self, context: SparkContext) -> None:
+        self._context = context
+        self.cores, self.is_local = context.defaultParallelism, is_local(context)
 
-
-def dealt(context: SparkContext, sizes: Sequence[int]) -> list[list[int]]:
-    """For each task, the places of its jobs: the largest left goes to the task with least to do."""
-    hands: list[list[int]] = [[] for _ in range(task_count(context, len(sizes)))]
-    loads = [(0, task) for task in range(len(hands))]
-    for place in sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True):
-        load, task = loads[0]
-        hands[task].append(place)
-        heapq.heapreplace(loads, (load + sizes[place], task))
-    return hands
+    def run(self, sent: Iterable[tuple[int, Any]], *steps: Step) -> list[Any]:
+        first, *later = steps
+        values = self._context.parallelize(by_task(sent, first.tasks), first.tasks).flatMap(iter)
+        results = values.mapPartitionsWithIndex(first.work)
+        for step in later:
+            results = (
+                results.partitionBy(step.tasks, int).values().mapPartitionsWithIndex(step.work)
+            )
+        return results.collect()
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,6 @@ class TableFile:
 
 def spread(context: SparkContext, files: Sequence[Location]) -> RDD[TableFile]:
     """The files, in tasks of about the same size."""
-    hands = dealt(context, [file.info().size for file in files])
+    hands = SparkTasks(context).deal([file.info().size for file in files])
     numbered = [[TableFile(place, files[place]) for place in hand] for hand in hands]
     return context.parallelize(numbered, len(hands)).flatMap(iter)

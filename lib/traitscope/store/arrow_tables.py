@@ -1,6 +1,6 @@
 """Arrow tables as tasks hash them, part them for a shuffle and keep them between passes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from traitscope.store.location import Location
 
 _HASHED_AT_ONCE = 2**16
+_SELDOM_REPEATED = ("post_id", "text", "hash", "sums")
 
 
 def hashes(strings: pa.Array | pa.ChunkedArray) -> NDArray[np.uint64]:
@@ -28,6 +29,16 @@ def parted(table: pa.Table, buckets: NDArray[np.integer]) -> Iterator[tuple[int,
         yield int(bucket), table.take(rows)
 
 
+def with_columns(
+    rows: pa.RecordBatch, columns: Mapping[str, pa.Array] | pa.Table
+) -> pa.RecordBatch:
+    """With those columns added, or put in the place of their namesakes."""
+    if isinstance(columns, pa.Table):
+        columns = {name: columns[name].combine_chunks() for name in columns.column_names}
+    present = dict(zip(rows.schema.names, rows.columns, strict=True))
+    return pa.RecordBatch.from_pydict(present | dict(columns))
+
+
 def write_arrow(file: Location, table: pa.Table) -> None:
     sink = pa.BufferOutputStream()
     with pa.ipc.new_file(sink, table.schema) as writer:
@@ -42,9 +53,13 @@ def read_arrow(file: Location, columns: Sequence[int] = ()) -> pa.Table:
         return pa.ipc.open_file(source, options=options).read_all()
 
 
+def parquet_files(folder: Location) -> list[Location]:
+    return [file for file in folder.children() if file.name.endswith(".parquet")]
+
+
 def write_parquet(file: Location, table: pa.Table) -> None:
     sink = pa.BufferOutputStream()
-    repetitive = [name for name in table.column_names if name not in ("post_id", "text")]
+    repetitive = [name for name in table.column_names if name not in _SELDOM_REPEATED]
     # Statistics of the other columns would only copy posts into the file's footer.
     pq.write_table(table, sink, use_dictionary=repetitive, write_statistics=["created_at"])
     file.write_bytes(sink.getvalue())

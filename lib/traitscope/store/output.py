@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from traitscope.errors import TraitscopeError
 from traitscope.failures import note_free_space, writing_to
@@ -14,7 +14,7 @@ from traitscope.store.checkpoints import discard_unfinished
 from traitscope.store.commit import WORK, Commit, delete_if_empty, tables_of
 from traitscope.store.lease import Lease
 from traitscope.store.location import Location
-from traitscope.store.manifest import read_manifest, write_manifest
+from traitscope.store.manifest import Manifest, read_manifest, write_manifest
 from traitscope.store.privacy import hide_text, make_private, make_private_folder
 
 INCREMENTAL = "score --incremental"
@@ -100,7 +100,8 @@ class Output:
         Location.of(saved).copy_to(self._staged / "models" / name)
         return name
 
-    def commit(self, fields: dict[str, Any]) -> None:
+    def commit(self, manifest: Manifest) -> Manifest:
+        """Returns the manifest as it was written, with this run's name and files."""
         moves = self._moves()
         _, previous = self._live()
         for path in moves:
@@ -110,10 +111,12 @@ class Output:
             raise TraitscopeError(f"Another run has taken over {self.folder}; nothing was changed.")
         self._commit.move_in(moves, previous, self._kept)
         run = {"command": self._command, "run_id": self.run_id}
-        write_manifest(self.folder, {**run, **fields, "files": [*self._kept, *moves]})
+        manifest = manifest.model_copy(update={**run, "files": [*self._kept, *moves]})
+        write_manifest(self.folder, manifest)
         # At once, since plain readers are barred until then.
         if self._lease.is_held():
             self._tidy_commits()
+        return manifest
 
     def _moves(self) -> dict[str, Location]:
         """Staged files by their final paths. Those that replace a live file come last."""
@@ -128,7 +131,7 @@ class Output:
     def _live(self) -> tuple[str | None, set[str]]:
         """The run that was committed last, and its files."""
         manifest = read_manifest(self.folder)
-        return (manifest.get("run_id"), set(manifest["files"])) if manifest else (None, set())
+        return (manifest.run_id, set(manifest.files)) if manifest else (None, set())
 
     def _tidy_commits(self) -> None:
         """Finish a commit that reached its manifest, and undo any other."""
@@ -172,7 +175,7 @@ class Output:
                 f"{self.folder} holds files that traitscope did not write. "
                 "Give --out a new or empty folder."
             )
-        maker = manifest["command"] if manifest else None
+        maker = manifest.command if manifest else None
         if maker in _PRECIOUS and maker != self._command:
             raise TraitscopeError(
                 f"{self.folder} holds {_PRECIOUS[maker]} from `{maker}`, which `{self._command}` "

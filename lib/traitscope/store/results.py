@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from os import PathLike
-from typing import Any, Self
+from typing import Self
 
 import pyarrow as pa
 import pyarrow.dataset as ds
@@ -10,17 +10,16 @@ import pyarrow.dataset as ds
 from traitscope.errors import TraitscopeError
 from traitscope.store.commit import read_committed
 from traitscope.store.location import Location
-from traitscope.store.manifest import live_files, read_manifest
+from traitscope.store.manifest import Manifest, ModelEntry, live_files, read_manifest
 from traitscope.store.schema import POSTS
 
 _FLAG_FOR = {"periods": "--window month", "categories": "--categories"}
-_SHARE_PREFIXES = ("pen_", "topic_")
 
 
 @dataclass(frozen=True)
 class StoredResults:
     folder: Location
-    manifest: dict[str, Any]
+    manifest: Manifest
 
     @classmethod
     def at(cls, path: str | PathLike[str]) -> Self:
@@ -32,7 +31,7 @@ class StoredResults:
     @property
     def table_names(self) -> list[str]:
         """Not those that nightly runs keep for themselves, which lie a level deeper."""
-        paths = (path.split("/") for path in self.manifest["files"] if path.endswith(".parquet"))
+        paths = (path.split("/") for path in self.manifest.files if path.endswith(".parquet"))
         return sorted({parts[0] for parts in paths if len(parts) == 2})
 
     def table(self, name: str) -> ds.Dataset:
@@ -47,29 +46,26 @@ class StoredResults:
 
     def read_bytes(self, name: str) -> bytes:
         """A file of this run, such as `report.html`."""
-        return read_committed(self.folder, self.manifest.get("run_id"), name)
-
-    def model(self, kind: str) -> dict[str, Any]:
-        """The manifest's entry for `slda` or `den`; empty if that model did not run."""
-        return self.manifest["models"].get(kind, {})
+        return read_committed(self.folder, self.manifest.run_id, name)
 
     @property
-    def has_mixed_models(self) -> bool:
-        """Nightly runs leave the users without new posts to the DEN model that scored them."""
-        is_older = ds.field("den_version") != self.model("den")["version"]
+    def scorers(self) -> dict[str, ModelEntry]:
+        """The entries of those whose scores are in the posts or the users table."""
+        has_users = "users" in self.table_names
+        return {
+            name: entry
+            for name, entry in self.manifest.models.items()
+            if entry.table == "users" and (has_users or entry.post_scores)
+        }
+
+    def has_mixed_versions(self, name: str) -> bool:
+        """A night leaves the users without new posts to the model that scored them."""
+        is_older = ds.field(f"{name}_version") != self.manifest.models[name].version
         return bool(self.table("users").count_rows(is_older))
 
     @property
-    def share_columns(self) -> list[str]:
-        return [
-            field.name
-            for field in self.table("posts").schema
-            if field.name.startswith(_SHARE_PREFIXES) and pa.types.is_floating(field.type)
-        ]
-
-    @property
-    def trait_columns(self) -> list[str]:
-        return self.model("den").get("traits", []) if "users" in self.table_names else []
+    def post_scores(self) -> list[str]:
+        return [score for entry in self.scorers.values() for score in entry.post_scores]
 
 
 def dataset_of(files: list[Location]) -> ds.Dataset:

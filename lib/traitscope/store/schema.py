@@ -1,7 +1,5 @@
 """The tables that the stages hand to each other."""
 
-from dataclasses import dataclass
-
 import pyarrow as pa
 
 USER_KEY = ["platform", "user_id"]
@@ -21,23 +19,22 @@ POSTS = pa.schema(
     ]
 )
 
-# What one dump says of a post: a version of it or, with no `length`, its deletion. `user_name` and
-# `handle` are as a list of opt-outs would give them.
-CLAIM_FIELDS = [
-    ("source", pa.string()),
-    ("version", pa.int64()),
-    ("length", pa.int32()),
-    ("user_name", pa.string()),
-    ("handle", pa.string()),
-]
-# Dumps that are kept apart. A deletion and a post that turned out empty have no text.
-ARRIVALS = pa.schema([*POSTS, *CLAIM_FIELDS])
-
-
-@dataclass(frozen=True)
-class Counts:
-    """What became of the input. The unit is a post, or a record that holds none."""
-
-    read: int
-    kept: int
-    dropped: dict[str, int]
+# What one dump says of a post: a version of it or, with no `length`, its deletion. Claims have no
+# text, so that a nightly folder can keep them and judge later dumps as if all were read together.
+CLAIMS = pa.schema(
+    [
+        *((name, pa.string()) for name in (*POST_KEY, "user_id", "source")),
+        ("version", pa.int64()),
+        ("length", pa.int32()),
+        # The author's id and handle, as a list of opt-outs would give them.
+        ("user_name", pa.string()),
+        ("handle", pa.string()),
+        ("has_text", pa.bool_()),
+        # By which `text/sampling.py` chooses texts; null for one that it would not choose.
+        ("hash", pa.string()),
+        # As `sources/duplicates.py` has it.
+        ("mark", pa.int64()),
+    ]
+)
+# A night's dumps as they were read. A deletion and a post that turned out empty have no text.
+ARRIVALS = pa.unify_schemas([POSTS, CLAIMS])

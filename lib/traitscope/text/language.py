@@ -41,6 +41,14 @@ def is_english(texts: pa.Array) -> pa.BooleanArray:
     return reads_as_english(SplitTexts(texts))
 
 
+def describe_texts(texts: pa.Array) -> dict[str, pa.Array]:
+    """`is_english` and `n_words`. A text that is missing or blank is in no language."""
+    split = SplitTexts(texts)
+    is_blank = pc.or_(pc.equal(split.texts, ""), pc.utf8_is_space(split.texts))
+    is_english = pc.and_not(reads_as_english(split), is_blank)
+    return {"is_english": is_english, "n_words": pa.array(split.n_words)}
+
+
 def reads_as_english(split: SplitTexts) -> pa.BooleanArray:
     pieces, n_words = pc.utf8_lower(split.distinct), split.n_words
     telltales = split.totals(pc.match_substring_regex(pieces, _TELLTALE))

@@ -3,7 +3,6 @@
 import sys
 import warnings
 from importlib.metadata import version
-from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,12 +10,16 @@ from typing import Any
 import mlflow
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from mlflow.entities import LoggedModelOutput
 from mlflow.models import Model, ModelSignature
 from mlflow.types.schema import Array, ColSpec, DataType, Schema
 
+from traitscope.pipeline.scoring import Scoring
+from traitscope.scorers.registry import built_in
 from traitscope.store.saved_models import read_description
 from traitscope.tracking.client import connect
+from traitscope.tracking.registry import ResolvedModel
 from traitscope.tracking.wheel import write_wheel
 
 # traitscope brings the rest. These are pinned because the scores depend on them.
@@ -30,74 +33,60 @@ class _Labels(pd.arrays.StringArray):
         return np.where(self.isna(), np.array(None), np.asarray(self))
 
 
-class _DenPredictor:
-    """Takes one row for each user, so that no batch can split a user."""
-
-    requirements = ("tokenizers", "torch", *["transformers"] * bool(find_spec("transformers")))
+class _Predictor:
+    """A scorer of posts takes a row for each. Any other takes a user, whom no batch can split."""
 
     def __init__(self, folder: Path) -> None:
-        from traitscope.den.model import DenModel
-
-        self.model = DenModel.load(folder)
+        saved = ResolvedModel.of_folder(folder, str(folder))
+        self.scorer = built_in(read_description(folder)["kind"]).load(saved)
+        self._scoring = Scoring([self.scorer])
+        of_users = pa.schema([("status", pa.string()), *self.scorer.user_schema])
+        self._schema = self.scorer.post_schema or of_users
 
     def warm_up(self) -> None:
         """Lays out the weights and loads the word lists, which the first request would wait for."""
-        self.model.score_users([[f"This is note {n}, and it says very little." for n in range(20)]])
+        if self.scorer.sample_size:
+            self._scoring.users_here(
+                [[f"This is note {n}, and it says very little." for n in range(20)]]
+            )
 
     def signature(self) -> ModelSignature:
-        scores = [ColSpec(DataType.double, name, False) for name in self.model.description.columns]
-        return ModelSignature(
-            Schema([ColSpec(Array(DataType.string), "posts")]),
-            Schema([ColSpec(DataType.string, "status"), *scores]),
-        )
+        given = ColSpec(Array(DataType.string), "posts")
+        if self.scorer.post_schema:
+            given = ColSpec(DataType.string, "text")
+        outputs = [
+            ColSpec(
+                DataType.string if f.type == pa.string() else DataType.double,
+                f.name,
+                f.name == "status",
+            )
+            for f in self._schema
+        ]
+        return ModelSignature(Schema([given]), Schema([*outputs]))
 
-    def predict(self, users: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        scores = self.model.score_users([list(posts) for posts in users["posts"]])
-        return scores.set_index(users.index)
-
-
-class _SldaPredictor:
-    """Takes one row for each post."""
-
-    requirements = ("lemminflect", "nltk", "numba", "symspellpy")
-
-    def __init__(self, folder: Path) -> None:
-        from traitscope.slda.model import SldaModel
-
-        self.model = SldaModel.load(folder)
-
-    def signature(self) -> ModelSignature:
-        shares = [ColSpec(DataType.double, name, False) for name in self.model.share_columns]
-        return ModelSignature(
-            Schema([ColSpec(DataType.string, "text")]),
-            Schema([*shares, ColSpec(DataType.string, self.model.label_column, False)]),
-        )
-
-    def predict(self, posts: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        scores = self.model.score_texts(list(posts["text"])).set_index(posts.index)
-        if "pyspark" in sys.modules and sys.modules["pyspark"].TaskContext.get():
-            labels = scores[self.model.label_column]
-            scores[labels.name] = _Labels(labels.to_numpy(object, na_value=pd.NA))
+    def predict(self, rows: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        if self.scorer.post_schema:
+            scores = self._scoring.posts_here(list(rows["text"]))
+        else:
+            scores = self._scoring.users_here(list(rows["posts"]))
+        scores = scores[self._schema.names].set_index(rows.index)
+        label = self.scorer.label_column
+        if label and "pyspark" in sys.modules and sys.modules["pyspark"].TaskContext.get():
+            scores[label] = _Labels(scores[label].to_numpy(object, na_value=pd.NA))
         return scores
 
 
-def _load_pyfunc(data_path: str) -> _DenPredictor | _SldaPredictor:
-    """MLflow calls this by name."""
-    predictor = _predictor(Path(data_path))
-    if isinstance(predictor, _DenPredictor):
-        predictor.warm_up()
+def _load_pyfunc(data_path: str) -> _Predictor:
+    """MLflow calls this by name, which stored models hold."""
+    predictor = _Predictor(Path(data_path))
+    predictor.warm_up()
     return predictor
-
-
-def _predictor(folder: Path) -> _DenPredictor | _SldaPredictor:
-    is_den = read_description(folder)["kind"] == "den"
-    return _DenPredictor(folder) if is_den else _SldaPredictor(folder)
 
 
 def log_model(folder: Path, run_id: str) -> str:
     """Log the model saved in `folder` to a run, and return its URI."""
-    predictor = _predictor(folder)
-    packages = [*_SHARED_REQUIREMENTS, *predictor.requirements]
+    predictor = _Predictor(folder)
+    packages = [*_SHARED_REQUIREMENTS, *predictor.scorer.requirements]
     # A local label, as in torch's 2.13.0+cpu, is not on any public index.
     pins = [f"{name}=={version(name).partition('+')[0]}" for name in packages]
     # Through the client, since the caller may have a run and an experiment of their own active.

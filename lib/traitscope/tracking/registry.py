@@ -6,8 +6,11 @@ from pathlib import Path
 from traitscope.errors import TraitscopeError, brief, without_credentials
 from traitscope.store.location import Location
 from traitscope.store.manifest import read_manifest
+from traitscope.store.results import StoredResults
 from traitscope.store.saved_models import DESCRIPTION, fingerprint, read_description
 from traitscope.tracking.client import connect
+
+MLFLOW_URIS = ("models:/", "runs:/")
 
 
 @dataclass(frozen=True)
@@ -24,9 +27,9 @@ class ResolvedModel:
 
 
 def resolve_model(reference: str, kind: str, scratch: Path) -> ResolvedModel:
-    """Fetch the model of `kind` (`den` or `slda`) that a folder or an MLflow URI holds."""
+    """Fetch the model of `kind` that a folder or an MLflow URI holds."""
     target = scratch / kind
-    if reference.startswith(("models:/", "runs:/")):
+    if reference.startswith(MLFLOW_URIS):
         uri = _download(reference, target)
         model = ResolvedModel(_saved_model_in(Location.of(target), kind, target), reference, uri)
     else:
@@ -39,6 +42,13 @@ def resolve_model(reference: str, kind: str, scratch: Path) -> ResolvedModel:
             "--model takes what `train` made, and --topics what `fit-topics` made."
         )
     return model
+
+
+def kept_model(results: StoredResults, kind: str, scratch: Path) -> ResolvedModel:
+    """The copy that a run keeps of a model, under the reference and version that it had then."""
+    entry = results.manifest.models[kind]
+    folder = _saved_model_in(results.folder, kind, scratch / f"kept-{kind}")
+    return ResolvedModel(folder, entry.reference, entry.version)
 
 
 def fetch_version(name: str, version: int, scratch: Path) -> ResolvedModel:
@@ -78,8 +88,8 @@ def _download(reference: str, target: Path) -> str:
 def _saved_model_in(source: Location, kind: str, target: Path) -> Path:
     """`source` is a saved model, a command's output folder or an MLflow model."""
     manifest = read_manifest(source)
-    if manifest and "folder" in manifest["models"].get(kind, {}):
-        source = source / manifest["models"][kind]["folder"]
+    if manifest and kind in manifest.models and (folder := manifest.models[kind].folder):
+        source = source / folder
     elif source.is_local and (packaged := list(Path(source.address).glob("MLmodel"))):
         from mlflow.models import Model
 
@@ -87,8 +97,8 @@ def _saved_model_in(source: Location, kind: str, target: Path) -> Path:
         source = Location.of(packaged[0].parent / data)
     if not (source / DESCRIPTION).exists():
         raise TraitscopeError(
-            f"{source} holds no {kind.upper()} model. Give the --out folder of "
-            f"`{'train' if kind == 'den' else 'fit-topics'}`, or a URI like models:/name@champion."
+            f"{source} holds no {kind.upper()} model. --model takes the --out of `train`, and "
+            "--topics that of `fit-topics`. Both take a URI like models:/name@champion."
         )
     if source.is_local:
         return Path(source.address)

@@ -15,16 +15,11 @@ from traitscope.analysis.terminal import columns, paragraph
 from traitscope.errors import TraitscopeError
 from traitscope.limits_of_use import SMALLEST_GROUP
 from traitscope.settings.analysis import CompareSettings
-from traitscope.store.results import StoredResults
+from traitscope.store.manifest import ModelEntry
 from traitscope.store.schema import USER_KEY
 
 # Beyond this ratio of the sides' typical amounts of text, length alone moves scores visibly.
 _UNEVEN_TEXT = 1.25
-
-_READING: dict[str, Callable[[StoredResults], object]] = {
-    "den.min_words": lambda results: results.model("den").get("min_words"),
-    "the encoder's precision": lambda results: results.model("den").get("precision"),
-}
 
 # A measure's name, and each user's value on side A and on side B.
 Measure = tuple[str, np.ndarray, np.ndarray]
@@ -35,12 +30,29 @@ class Comparison:
     # A row for each `measure`, with the fields of an `Effect` and `p_holm`.
     table: pd.DataFrame
     notes: list[str]
+    # What each side is.
+    a: str
+    b: str
+    confidence: float
+
+    def to_arrow(self) -> pa.Table:
+        return pa.Table.from_pandas(self.table)
+
+    def __str__(self) -> str:
+        header = ["", "Users A/B/both", "A", "B", "B - A", "Hedges' g", "p (Holm)"]
+        rows = columns([header, *map(_row, self.table.itertuples())])
+        legend = (
+            f"The user is the unit. Each bracket is a {100 * self.confidence:g}% interval for its "
+            f"own row; p is adjusted for all {len(self.table)} rows."
+        )
+        sides = [paragraph(self.a, "A  "), paragraph(self.b, "B  ")]
+        return "\n".join([*sides, "", *rows, "", *map(paragraph, [legend, *self.notes])])
 
 
-def compare(a: Side, b: Side, settings: CompareSettings) -> Comparison:
+def compare_sides(a: Side, b: Side, settings: CompareSettings) -> Comparison:
     users = _Users(a, b, settings)
     rows, too_few = [], []
-    for name, of_a, of_b in (*users.shares(), *users.traits(), *users.categories()):
+    for name, of_a, of_b in (*users.scores(), *users.categories()):
         if settings.paired:
             of_a, of_b = np.where(np.isnan(of_a + of_b), np.nan, [of_a, of_b])
         if min(np.isfinite(of_a).sum(), np.isfinite(of_b).sum()) < SMALLEST_GROUP:
@@ -55,7 +67,9 @@ def compare(a: Side, b: Side, settings: CompareSettings) -> Comparison:
     if not rows:
         raise TraitscopeError("\n".join(["There is no score to compare.", *users.notes[-3:]]))
     table = pd.DataFrame(rows, columns=["measure", *Effect._fields])
-    return Comparison(table.assign(p_holm=holm(table["p"].to_numpy())), users.notes)
+    table = table.assign(p_holm=holm(table["p"].to_numpy()))
+    first, second = (f"{side.results.folder}  {side.label}" for side in (a, b))
+    return Comparison(table, list(dict.fromkeys(users.notes)), first, second, settings.confidence)
 
 
 class _Users:
@@ -92,12 +106,25 @@ class _Users:
                 "may come from who takes part. --paired gives the change within those users."
             )
 
-    def shares(self) -> Iterator[Measure]:
-        """Plain means: shrunk ones would draw each side in by how few posts its users have."""
-        names = self._common("slda", "--topics", lambda side: side.results.share_columns)
-        if names:
-            self._note_length_of_posts()
-        return self._measures(names, [side.users for side in self._sides])
+    def scores(self) -> Iterator[Measure]:
+        """Those of each scorer that has scored both sides."""
+        a, b = (side.results for side in self._sides)
+        for name, entry in a.scorers.items():
+            if not (other := b.scorers.get(name)):
+                continue
+            if (entry.version, entry.scale) != (other.version, other.scale):
+                self.notes.append(
+                    f"{entry.title}'s scores are left out, as the folders were scored by different "
+                    f"models or scales. Score both with the same {entry.chosen_by or '--scorer'}."
+                )
+                continue
+            if entry.post_scores:
+                self._note_length_of_posts()
+                # Plain means: shrunk ones would draw each side in by how few posts its users have.
+                yield from self._measures(entry.post_scores, [side.users for side in self._sides])
+            if entry.traits:
+                yield from self._traits(name, entry)
+            self._note_other_conditions(entry, other)
 
     def _note_length_of_posts(self) -> None:
         tables = [side.users for side in self._sides]
@@ -110,19 +137,29 @@ class _Users:
                 "difference."
             )
 
-    def traits(self) -> Iterator[Measure]:
-        names = self._common(
-            "den", "--model and den.population", lambda side: side.results.trait_columns
-        )
-        tables = [_trait_scores(side, names) for side in self._sides] if names else []
+    def _traits(self, name: str, entry: ModelEntry) -> Iterator[Measure]:
+        tables = [_trait_scores(side, entry.traits) for side in self._sides]
         if None in tables:
             self.notes.append(
-                "DEN is left out: it scores a period only if that is made of whole windows of "
-                "`score --window`."
+                f"{entry.title} is left out: it scores a period only if that is made of whole "
+                "windows of `score --window`."
             )
-        elif tables:
-            self._note_how_den_reads(tables)
-            yield from self._measures(names, tables)
+            return
+        if entry.min_words:
+            self._note_amounts_of_text(entry.title, tables)
+        if any(side.results.has_mixed_versions(name) for side in self._sides):
+            self.notes.append(
+                f"Some users keep the {entry.title} scores of an earlier model, which can make a "
+                "difference too. `score --incremental --backfill` scores all with one."
+            )
+        first, second = self._sides
+        is_shared = self._both and first.results == second.results and first.span == second.span
+        if is_shared or any(side.names_communities for side in self._sides):
+            self.notes.append(
+                f"{entry.title}'s scores and category rates are of a user's posts in all "
+                "communities, so in one period a user on both sides has the same in both."
+            )
+        yield from self._measures(entry.traits, tables)
 
     def categories(self) -> Iterator[Measure]:
         if not self._settings.categories:
@@ -133,50 +170,32 @@ class _Users:
                 "with --since and --until, and give the two folders."
             )
         a, b = (side.results.table("categories").to_table() for side in self._sides)
-        if len({side.results.manifest["categories"]["dictionary"] for side in self._sides}) > 1:
+        if len({side.results.manifest.models["categories"].version for side in self._sides}) > 1:
             raise TraitscopeError("The two folders' category rates are by different dictionaries.")
         names = [field.name for field in a.schema if pa.types.is_floating(field.type)]
         yield from self._measures(names, [a, b])
 
-    def _common(self, kind: str, flags: str, columns: Callable[[Side], list[str]]) -> list[str]:
-        a, b = self._sides
-        if not (columns(a) and columns(b)):
-            return []
-        if a.results != b.results and not _are_on_one_scale(kind, a.results, b.results):
-            self.notes.append(
-                f"{kind.upper()}'s scores are left out, as the folders were scored by different "
-                f"models or scales. Score both with the same {flags}."
-            )
-            return []
-        return columns(a)
-
-    def _note_how_den_reads(self, tables: list[pa.Table]) -> None:
+    def _note_amounts_of_text(self, title: str, tables: list[pa.Table]) -> None:
         ((_, *words),) = self._measures(["words"], tables)
         if all(np.isfinite(of_side).any() for of_side in words):
             a, b = map(np.nanmedian, words)
             if max(a, b) > _UNEVEN_TEXT * min(a, b):
                 self.notes.append(
-                    f"A DEN score rests on a median of {a:,.0f} words in A and {b:,.0f} in B. DEN "
-                    "draws a score towards its training mean when it has little to read, which "
-                    "by itself can make a difference."
+                    f"A {title} score rests on a median of {a:,.0f} words in A and {b:,.0f} in B. "
+                    f"{title} draws a score towards its training mean when it has little to read, "
+                    "which by itself can make a difference."
                 )
-        first, second = self._sides
-        if differing := [
-            n for n, how in _READING.items() if how(first.results) != how(second.results)
-        ]:
+
+    def _note_other_conditions(self, a: ModelEntry, b: ModelEntry) -> None:
+        precisions = {each for entry in (a, b) for each in entry.precisions or ()}
+        differs = {
+            "den.min_words": a.min_words != b.min_words,
+            "the encoder's precision": len(precisions) > 1,
+        }
+        if differing := [what for what, is_different in differs.items() if is_different]:
             self.notes.append(
-                f"The two runs differ in {' and '.join(differing)}, which can make a difference."
-            )
-        if any(side.results.has_mixed_models for side in self._sides):
-            self.notes.append(
-                "Some users keep the DEN scores of an earlier model, which can make a difference "
-                "too. `score --incremental --backfill` scores all with one."
-            )
-        is_shared = self._both and first.results == second.results and first.span == second.span
-        if is_shared or any(side.names_communities for side in self._sides):
-            self.notes.append(
-                "DEN's scores and category rates are of a user's posts in all communities, so in "
-                "one period a user on both sides has the same in both."
+                f"{a.title}'s scores differ in {' and '.join(differing)}, "
+                "which can make a difference."
             )
 
     def _measures(self, names: list[str], tables: list[pa.Table]) -> Iterator[Measure]:
@@ -194,14 +213,6 @@ class _Users:
         return lambda name: table[name].take(places).cast(pa.float64()).to_numpy()
 
 
-def _are_on_one_scale(kind: str, a: StoredResults, b: StoredResults) -> bool:
-    """DEN's probabilities also shift with the population that a run was told of."""
-    versions = [results.model(kind).get("version") for results in (a, b)]
-    populations = [results.manifest["settings"]["den"]["population"] for results in (a, b)]
-    is_same = versions[0] is not None and versions[0] == versions[1]
-    return is_same and (kind != "den" or populations[0] == populations[1])
-
-
 def _keys(table: pa.Table) -> pa.ChunkedArray:
     parts = (table[name].cast(pa.large_string()) for name in USER_KEY)
     return pc.binary_join_element_wise(*parts, pa.scalar("\0", pa.large_string()))
@@ -212,19 +223,8 @@ def _trait_scores(side: Side, traits: list[str]) -> pa.Table | None:
         return side.period_scores(traits)
     columns = {name: pc.field(name) for name in (*USER_KEY, *traits)}
     return side.results.table("users").to_table(
-        columns=columns | {"words": pc.field("n_words")}, filter=pc.field("status") == "ok"
+        columns=columns | {"words": pc.field("n_words")}, filter=pc.field(traits[0]).is_valid()
     )
-
-
-def comparison_text(comparison: Comparison, a: str, b: str, confidence: float) -> str:
-    header = ["", "Users A/B/both", "A", "B", "B - A", "Hedges' g", "p (Holm)"]
-    rows = [header, *map(_row, comparison.table.itertuples())]
-    legend = (
-        f"The user is the unit. Each bracket is a {100 * confidence:g}% interval for its own row; "
-        f"p is adjusted for all {len(comparison.table)} rows."
-    )
-    sides = [paragraph(a, "A  "), paragraph(b, "B  ")]
-    return "\n".join([*sides, "", *columns(rows), "", *map(paragraph, [legend, *comparison.notes])])
 
 
 def _row(row: Any) -> list[str]:

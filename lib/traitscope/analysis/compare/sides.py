@@ -12,6 +12,7 @@ import pyarrow.dataset as ds
 from pyarrow import acero
 
 from traitscope.errors import TraitscopeError
+from traitscope.settings.loading import PathLike
 from traitscope.sources.periods import Span
 from traitscope.sources.user_lists import bare_name, read_names
 from traitscope.store.results import StoredResults
@@ -55,11 +56,11 @@ class Side:
 
     @cached_property
     def users(self) -> pa.Table:
-        """Each user's key, English `posts` and `words` on this side, and plain mean shares."""
+        """Each user's key, English `posts` and `words` on this side, and plain mean scores."""
         measures = [
             ("n_words", "hash_count", None, "posts"),
             ("n_words", "hash_sum", None, "words"),
-            *((name, "hash_mean", None, name) for name in self.results.share_columns),
+            *((name, "hash_mean", None, name) for name in self.results.post_scores),
         ]
         return _by_user(self.results.table("posts"), self.chosen & pc.field("is_english"), measures)
 
@@ -77,7 +78,23 @@ class Side:
             return None
         measures = [("n_words", "hash_mean", None, "words")]
         measures += [(name, "hash_mean", None, name) for name in traits]
-        return _by_user(periods, is_inside & (pc.field("status") == "ok"), measures)
+        return _by_user(periods, is_inside & pc.field(traits[0]).is_valid(), measures)
+
+
+def sides_of(
+    results: PathLike,
+    other_results: PathLike | None,
+    a: str | Sequence[str],
+    b: str | Sequence[str],
+) -> tuple[Side, Side]:
+    """Without conditions or a folder of its own, B is the rest."""
+    of_a, of_b = ([each] if isinstance(each, str) else each for each in (a, b))
+    first = Side.of(StoredResults.at(results), of_a)
+    if other_results:
+        return first, Side.of(StoredResults.at(other_results), of_b)
+    if not of_a:
+        raise TraitscopeError(f"Give a second folder, or choose a side with --a {CONDITIONS}.")
+    return first, Side.of(first.results, of_b) if of_b else first.rest()
 
 
 def _is_among(column: str, names: Iterable[str]) -> pc.Expression:

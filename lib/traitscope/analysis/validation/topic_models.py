@@ -11,7 +11,7 @@ from traitscope.slda.inference import completion_log_likelihood
 from traitscope.slda.model import SldaModel
 
 
-def contest(models: Sequence[SldaModel], texts: pa.Array) -> list[dict[str, float]]:
+def held_out_fit(models: Sequence[SldaModel], texts: pa.Array) -> list[dict[str, float]]:
     """Each model's `perplexity` and `seed_agreement`. All have the same topics.
 
     Perplexity is over the terms that all models have, or the smaller vocabulary would win. Seed

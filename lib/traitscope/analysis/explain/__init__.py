@@ -1,1 +1,0 @@
-"""Why a user got a score."""

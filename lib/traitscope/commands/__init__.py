@@ -1,0 +1,20 @@
+"""One module for each command, holding one typed function of the same name.
+
+The command line, the job in `jobs/` and `traitscope.NAME` in Python all follow from that function:
+see `docs/how-to/add-a-command.md`. A module imports what is heavy inside its function, so that
+`--help` is quick.
+"""
+
+import pkgutil
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+
+def command_names() -> list[str]:
+    """As Python spells them. A module whose name starts with an underscore is no command."""
+    return [each.name for each in pkgutil.iter_modules(__path__) if not each.name.startswith("_")]
+
+
+def command(name: str) -> Callable[..., Any]:
+    return getattr(import_module(f"{__name__}.{name}"), name)

@@ -1,0 +1,48 @@
+"""The types of a command's parameters, and what the command line should make of each."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+from traitscope.settings.loading import Overrides, PathLike, Paths
+
+if TYPE_CHECKING:
+    from traitscope.scorers.registry import OwnScorer
+
+
+@dataclass(frozen=True)
+class Option:
+    """A parameter's help. With a `flag`, it is given by that, whatever its position."""
+
+    help: str
+    metavar: str | None = None
+    flag: str | None = None
+
+
+class FlagsOf:
+    """For the `settings` parameter: the sections whose settings the command takes as flags."""
+
+    def __init__(self, *sections: str) -> None:
+        self.sections = sections
+
+
+Inputs = Annotated[Paths, Option("A file, folder or glob.", "INPUT")]
+Out = Annotated[PathLike, Option("The folder for the results.", "DIR", "--out")]
+ResultsFolder = Annotated[PathLike, Option("The --out folder of `score`.", "DIR")]
+Config = Annotated[PathLike | None, Option("A TOML file of settings, or `paper`.", "FILE")]
+Changes = Overrides | None
+Model = Annotated[
+    PathLike | None,
+    Option("A DEN model: a folder or models:/name@alias. Default: the starter model.", "REF"),
+]
+Register = Annotated[str | None, Option("Register the model in MLflow under this name.", "NAME")]
+RegisteredName = Annotated[str, Option("A model in MLflow's registry.", "NAME")]
+OwnScorers = Annotated[
+    Sequence["OwnScorer"],
+    Option("A scorer of your own, as FILE.py:CLASS or MODULE:CLASS.", "SCORER", "--scorer"),
+]
+
+
+def text_of(path: PathLike | None) -> str | None:
+    return os.fspath(path) if path else None

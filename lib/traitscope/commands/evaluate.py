@@ -1,0 +1,34 @@
+"""`traitscope evaluate`."""
+
+import os
+from typing import TYPE_CHECKING, Annotated
+
+from traitscope.commands._arguments import Changes, Config, FlagsOf, Inputs, Model, Out, text_of
+from traitscope.errors import TraitscopeError
+from traitscope.settings.loading import path_list, settings_of
+
+if TYPE_CHECKING:
+    from traitscope.api.results import Results
+
+
+def evaluate(
+    inputs: Inputs,
+    out: Out,
+    *,
+    model: Model = None,
+    config: Config = None,
+    settings: Annotated[Changes, FlagsOf("input", "evaluate")] = None,
+) -> "Results":
+    """Measure DEN beside baselines."""
+    from traitscope.api.results import Results
+    from traitscope.pipeline.run import running
+    from traitscope.pipeline.training.evaluation import evaluate_den
+    from traitscope.sources.plan import plan_reading
+
+    paths, chosen = path_list(inputs), settings_of(config, settings)
+    if chosen.evaluate.folds == 1 or (chosen.evaluate.folds and model):
+        raise TraitscopeError("Give either --model, or --folds with 2 or more to train new models.")
+    plan = plan_reading(paths, chosen.input)
+    with running("evaluate", paths, os.fspath(out), chosen, plan.likely_size) as run:
+        run.commit(evaluate_den(run, plan, text_of(model)))
+    return Results(out)

@@ -1,0 +1,38 @@
+"""`traitscope fit-topics`."""
+
+import os
+from typing import TYPE_CHECKING, Annotated
+
+from traitscope.commands._arguments import Changes, Config, FlagsOf, Inputs, Out, Register
+from traitscope.settings.loading import path_list, settings_of
+
+if TYPE_CHECKING:
+    from traitscope.api.results import Results
+
+
+def fit_topics(
+    inputs: Inputs,
+    out: Out,
+    *,
+    register: Register = None,
+    config: Config = None,
+    settings: Annotated[Changes, FlagsOf("input", "output", "slda")] = None,
+) -> "Results":
+    """Fit SLDA and label the posts."""
+    from traitscope.api.results import Results
+    from traitscope.pipeline.reading import read_dump
+    from traitscope.pipeline.run import running
+    from traitscope.pipeline.score import PostsOnly, score_update
+    from traitscope.scorers.topics.scorer import UnfittedTopics
+    from traitscope.sources.plan import plan_reading
+
+    paths, chosen = path_list(inputs), settings_of(config, settings)
+    plan = plan_reading(paths, chosen.input)
+    with running(
+        "fit-topics", paths, os.fspath(out), chosen, plan.likely_size, register_as=register
+    ) as run:
+        topics = UnfittedTopics.of(chosen)
+        facts = score_update(PostsOnly(run, read_dump(run, plan)), [topics])
+        run.note(f"Apply these topics to another dump with --topics {os.fspath(out)}")
+        run.commit(facts)
+    return Results(out)

@@ -1,0 +1,239 @@
+"""Runs the steps of `scoring.py` on Spark: from file to file, or lazily on a DataFrame."""
+
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyspark import Broadcast, SparkContext, cloudpickle
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql.types import StructType
+
+from traitscope.pipeline.scoring import ALL_TIME, PERIOD, USERS, Scoring
+from traitscope.pipeline.states import STATE, States
+from traitscope.scorers.base import Scorer
+from traitscope.spark.devices import Hardware
+from traitscope.spark.tables import Batches, Table, column
+from traitscope.spark.tasks import TableFile, spread
+from traitscope.store.arrow_tables import parquet_files, read_arrow, with_columns, write_parquet
+from traitscope.store.checkpoints import once
+from traitscope.store.location import Location
+from traitscope.store.schema import POST_KEY, USER_KEY
+
+# One task merges the states of about this much of the posts' Parquet.
+_BYTES_PER_BUCKET = 2**26
+# About a minute of an encoder on a processor, so that a lost task costs little.
+_TEXTS_IN_A_TASK = 20_000
+
+
+@dataclass(frozen=True)
+class Measured:
+    posts: Table
+    # With each post's key, what `Scoring.count_schema` has.
+    counts: Table
+    states: Table
+    n_texts: int
+    # For the scorers that asked for them, by name.
+    corpus_sums: dict[str, list[int]]
+
+
+def measure(
+    scoring: Scoring,
+    posts: Table,
+    folder: Location,
+    *,
+    keep_text: bool,
+    keep_counts: bool = False,
+    earlier: Table | None = None,
+    handed_on: Sequence[Location] = (),
+    calibrating: Sequence[str] = (),
+) -> Measured:
+    """Score the posts, and merge their authors' states. No text passes through the JVM.
+
+    `earlier` are the authors' other posts, which have their scores. `handed_on` are the
+    `Fitted.columns`. The results stay in `folder`, and serve again if they are there.
+    """
+    context, spark = posts.spark.sparkContext, posts.spark
+    kept = [field for field in posts.schema if keep_text or field.name != "text"]
+    schemas = {
+        "posts": pa.schema([*kept, *scoring.post_schema]),
+        "counts": pa.schema([*map(posts.schema.field, POST_KEY), *scoring.count_schema]),
+        "states": pa.schema([*scoring.key_schema, *STATE]),
+    }
+    written = ["posts", *["counts"] * (keep_counts and bool(scoring.count_schema))]
+    columns = {"new": posts.schema.names, "earlier": earlier.schema.names if earlier else []}
+
+    def run(_: Location) -> list[Any]:
+        shared = share(context, scoring)
+        size = sum(file.info().size for table in (posts, earlier) if table for file in table.files)
+        cores = context.defaultParallelism
+        buckets = cores * (1 + size // (cores * _BYTES_PER_BUCKET))
+
+        def score(file: TableFile) -> Iterator[tuple[int, States]]:
+            for name, batch in file.batches(columns["new"]):
+                for cached in handed_on:
+                    batch = with_columns(batch, read_arrow(cached / name))
+                scored = shared.value.score_posts(batch)
+                for table in written:
+                    rows = pa.table(scored).select(schemas[table].names)
+                    write_parquet(folder / table / f"{name}.parquet", rows)
+                yield from shared.value.states_of(scored).by_bucket(buckets)
+
+        def recall(file: TableFile) -> Iterator[tuple[int, States]]:
+            for _, batch in file.batches(columns["earlier"]):
+                yield from shared.value.states_of(batch).by_bucket(buckets)
+
+        def merge(bucket: int, parts: Iterable[tuple[int, States]]) -> Iterator[Any]:
+            return _merge(
+                shared.value, parts, folder / "states" / f"{bucket:06}.parquet", calibrating
+            )
+
+        parts = spread(context, posts.files).flatMap(score)
+        if earlier:
+            parts = parts.union(spread(context, earlier.files).flatMap(recall))
+        if hardware := _hardware(scorer for scorer in scoring.scorers if scorer.post_schema):
+            parts = hardware.ask_for_gpus(parts)
+        found = parts.partitionBy(buckets, int).mapPartitionsWithIndex(merge).collect()
+        shared.destroy()
+        return found
+
+    of_buckets = once(folder, run)
+    tables = {
+        name: Table(spark, parquet_files(folder / name), schema, folder.name)
+        for name, schema in schemas.items()
+    }
+    corpus_sums = {
+        name: [sum(each) for each in zip(*(sums[name] for _, sums in of_buckets), strict=True)]
+        for name in calibrating
+    }
+    return Measured(**tables, n_texts=sum(n for n, _ in of_buckets), corpus_sums=corpus_sums)
+
+
+def _merge(
+    scoring: Scoring,
+    parts: Iterable[tuple[int, States]],
+    file: Location,
+    calibrating: Sequence[str],
+) -> Iterator[tuple[int, dict[str, list[int]]]]:
+    merged = scoring.merge(states for _, states in parts)
+    table = merged.to_arrow()
+    write_parquet(file, table)
+    corpus_sums = {}
+    if wanted := [scorer for scorer in scoring.scorers if scorer.name in calibrating]:
+        users = table.filter(np.asarray(table[PERIOD]) == ALL_TIME) if scoring.window else table
+        inputs = scoring.inputs(users.drop_columns(USER_KEY).to_pandas(), wanted)
+        corpus_sums = {scorer.name: scorer.corpus_sums(own) for scorer, own in inputs}
+    yield len(merged.texts.values), corpus_sums
+
+
+def scored_rows(scoring: Scoring, posts: DataFrame) -> DataFrame:
+    """The same rows, with `Scoring.post_schema`. Nothing runs until they are used."""
+    shared = share(posts.sparkSession.sparkContext, scoring)
+    schema = StructType([*posts.schema, *from_arrow_schema(scoring.post_schema)])
+    names = schema.fieldNames()
+
+    def score(batches: Batches) -> Batches:
+        for scored in map(shared.value.score_posts, batches):
+            yield pa.record_batch([scored[name] for name in names], names)
+
+    return _on_hardware(posts.mapInArrow(score, schema), scoring.scorers)
+
+
+def state_rows(scoring: Scoring, posts: DataFrame) -> DataFrame:
+    """Each user's merged state, without periods. Nothing runs until they are used."""
+    context = posts.sparkSession.sparkContext
+    shared = share(context, scoring)
+    schema = from_arrow_schema(pa.schema([*scoring.key_schema, *STATE]))
+
+    def reduce(batches: Batches) -> Batches:
+        for batch in batches:
+            states = shared.value.states_of(shared.value.score_posts(batch))
+            yield from states.to_arrow().to_batches()
+
+    def merge(batches: Batches) -> Batches:
+        """Each batch's last user is held back, since their rows may go on in the next."""
+        held: list[States] = []
+        for batch in filter(len, batches):
+            states = shared.value.merge([*held, States.from_arrow(batch, shared.value.n_sums)])
+            rows = np.arange(len(states))
+            held = [states.take(rows[-1:])]
+            yield from states.take(rows[:-1]).to_arrow().to_batches()
+        for states in held:
+            yield from states.to_arrow().to_batches()
+
+    of_posts = [scorer for scorer in scoring.scorers if scorer.post_schema]
+    parts = _on_hardware(posts.mapInArrow(reduce, schema), of_posts)
+    by_user = parts.repartition(context.defaultParallelism, *USER_KEY)
+    return by_user.sortWithinPartitions(*USER_KEY).mapInArrow(merge, schema)
+
+
+def balanced(states: Table, n_texts: int) -> DataFrame:
+    """In tasks of a like cost for an encoder, which the states' bytes say little of."""
+    cores = states.spark.sparkContext.defaultParallelism
+    tasks = cores * (1 + n_texts // (cores * _TEXTS_IN_A_TASK))
+    # An encoder reads a text once for a group of rows, so a user's periods must lie side by side.
+    return states.rows.repartition(tasks, *USER_KEY).sortWithinPartitions(*USER_KEY)
+
+
+def user_rows(scoring: Scoring, states: DataFrame, table: str = USERS) -> DataFrame:
+    """Each state's key, and `Scoring.schema_of` the table, from an iterator pandas UDF."""
+    shared = share(states.sparkSession.sparkContext, scoring)
+    scorers = scoring.scorers_of(table)
+
+    def finish(batches: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+        return (shared.value.finish(batch, table) for batch in batches)
+
+    udf = F.pandas_udf(finish, from_arrow_schema(scoring.schema_of(table)))  # type: ignore[call-overload]
+    reads_texts = any(scorer.sample_size for scorer in scorers)
+    given = F.struct(*(name for name in STATE.names if reads_texts or name != "texts"))
+    key = scoring.key_schema.names
+    # Or the optimiser may copy the call into each column that is taken from its result.
+    rows = states.select(*key, udf.asNondeterministic()(given).alias("finished"))
+    rows = rows.select(*key, "finished.*")
+    return _on_hardware(rows, [scorer for scorer in scorers if scorer.sample_size])
+
+
+def as_table(scoring: Scoring, rows: DataFrame, table: str = USERS) -> DataFrame:
+    """Rows of `user_rows` without their diagnostics, and with the versions that scored them."""
+    diagnostics = scoring.diagnostics_of(table)
+    scorers = scoring.scorers_of(table) if table == USERS else []
+    versions = [F.lit(scorer.version).alias(f"{scorer.name}_version") for scorer in scorers]
+    return rows.select(
+        *(column(name) for name in rows.columns if name not in diagnostics), *versions
+    )
+
+
+def share(context: SparkContext, scoring: Scoring) -> Broadcast[Scoring]:
+    return context.broadcast(_ByValue(scoring))  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class _ByValue:
+    """Unpickles as the scoring, with the code of scorers that the executors cannot import."""
+
+    scoring: Scoring
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        names = {type(scorer).__module__ for scorer in self.scoring.scorers}
+        own = [sys.modules[name] for name in names if not name.startswith("traitscope.")]
+        for module in own:
+            cloudpickle.register_pickle_by_value(module)
+        try:
+            return cloudpickle.loads, (cloudpickle.dumps(self.scoring),)
+        finally:
+            for module in own:
+                cloudpickle.unregister_pickle_by_value(module)
+
+
+def _hardware(scorers: Iterable[Scorer]) -> Hardware | None:
+    return next((scorer.encoder.hardware for scorer in scorers if scorer.encoder), None)
+
+
+def _on_hardware(rows: DataFrame, scorers: Iterable[Scorer]) -> DataFrame:
+    hardware = _hardware(scorers)
+    return hardware.stage_with_gpus(rows) if hardware else rows

@@ -1,0 +1,76 @@
+"""Starts the pipeline for `score`. A night with nothing to do ends before Spark is imported."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from traitscope.pipeline.nightly.backlog import Backlog, report_broken, waiting_note
+from traitscope.settings.loading import Settings
+from traitscope.sources.plan import plan_reading
+from traitscope.store.location import Location
+from traitscope.store.output import INCREMENTAL, Output
+
+if TYPE_CHECKING:
+    from traitscope.pipeline.run import Run
+    from traitscope.scorers.base import Scorer
+    from traitscope.scorers.registry import OwnScorer
+
+
+@dataclass(frozen=True)
+class ScoreJob:
+    inputs: list[str]
+    out: str
+    settings: Settings
+    model: str | None
+    topics: str | None
+    only: str | None
+    own_scorers: Sequence["OwnScorer"]
+
+    def run_once(self) -> None:
+        from traitscope.pipeline.reading import read_dump
+        from traitscope.pipeline.run import running
+        from traitscope.pipeline.score import Update, score_update
+
+        plan = plan_reading(self.inputs, self.settings.input)
+        with running("score", self.inputs, self.out, self.settings, plan.likely_size) as run:
+            scorers = self._scorers(run)
+            update = Update(run, read_dump(run, plan))
+            run.commit(score_update(update, scorers, self.settings.score.window))
+
+    def run_night(self, *, is_backfill: bool) -> None:
+        folder = Location.of(self.out)
+        backlog = Backlog(self.inputs, folder, self.settings, self.only, is_backfill).checked()
+        if not backlog.is_empty:
+            report_broken(self._work_off(backlog))
+            return
+        Output(folder, INCREMENTAL).finish_tidying()
+        files, failures = len(backlog.inbox.stamps), backlog.inbox.failures
+        waiting = waiting_note(failures.waiting)
+        print(f"Nothing new to score, of {files:,} files in the inbox. {waiting}".strip())
+        report_broken(failures.broken)
+
+    def _work_off(self, backlog: Backlog) -> dict[str, str]:
+        """Returns the dumps that are broken, each with its reason."""
+        from traitscope.pipeline.nightly.night import Night
+        from traitscope.pipeline.nightly.scorers import continued
+        from traitscope.pipeline.run import running
+        from traitscope.pipeline.score import score_update
+
+        size = backlog.likely_size
+        with running("score", self.inputs, self.out, self.settings, size, kind=INCREMENTAL) as run:
+            backlog = backlog.renewed()
+            scorers = continued(self._scorers(run), backlog, run.request())
+            night = Night(run, backlog, scorers)
+            run.commit(score_update(night, scorers, self.settings.score.window))
+        return night.broken
+
+    def _scorers(self, run: "Run") -> list["Scorer"]:
+        from traitscope.pipeline.scoring import Scoring
+        from traitscope.scorers.registry import BUILT_IN, requested_scorers
+
+        request = run.request(model=self.model, topics=self.topics, only=self.only)
+        scorers = requested_scorers(request, self.own_scorers)
+        Scoring(scorers).require_distinct_columns()
+        # A mistake in a user's own code shows here, and not on an executor after the reading.
+        Scoring([s for s in scorers if s.name not in BUILT_IN and not s.needs_fit]).rehearse()
+        return scorers

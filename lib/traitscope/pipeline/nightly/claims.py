@@ -1,0 +1,141 @@
+"""Settles between all that the dumps so far have said of each post: their `schema.CLAIMS`."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.types import StringType, StructField, StructType
+
+from traitscope.sources.duplicates import (
+    DELETED,
+    ID_CONFLICT,
+    comparable,
+    is_contested,
+    reasons_to_drop,
+)
+from traitscope.sources.erasure import CLOSED, OPTED_OUT, Erased, Erasures, account_hashes
+from traitscope.spark.tables import FILE, Batches, materialise
+from traitscope.store.arrow_tables import each_distinct, hashes
+from traitscope.store.location import Location
+from traitscope.store.manifest import Counts
+from traitscope.store.schema import POST_KEY, USER_KEY
+
+KEPT = "kept"
+_WITHDRAWN, _DELETION, _REPEATED_DELETION = "withdrawn", "deletion", "repeated_deletion"
+# Claims that can never count again, and are not stored.
+_GONE = [_WITHDRAWN, _REPEATED_DELETION, DELETED, CLOSED, OPTED_OUT]
+_NAMES = ["user_name", "handle"]
+
+
+@dataclass(frozen=True)
+class Judge:
+    """`order` numbers the dumps as one run would read them. All are named as `source` names them.
+
+    A dump that is read again withdraws its earlier posts, but what it deleted stays deleted.
+    """
+
+    order: Mapping[str, int]
+    read_again: Collection[str]
+    erasures: Erasures
+
+    def all_claims(
+        self, stored: DataFrame, new: DataFrame, tasks: int, work: Location
+    ) -> tuple[DataFrame, Erasures]:
+        """Each with its `fate`: `KEPT`, or why not. New ones have no `FILE`.
+
+        The erasures that come with them have the accounts that the claims gave away.
+        """
+        claims = stored.unionByName(new.withColumn(FILE, F.lit(None).cast("string")))
+        added = [StructField(name, StringType()) for name in ("fate", "erased")]
+        judged = claims.repartition(tasks, "post_id").mapInArrow(
+            self._judge_partition, StructType([*claims.schema, *added])
+        )
+        judged = materialise(judged, work / "judged")
+        erased = judged.where(F.col("erased").isNotNull()).select(*USER_KEY, *_NAMES, "erased")
+        if not (found := erased.distinct().collect()):
+            return judged, self.erasures
+        # One claim gives an account away, and its others may lie in any task.
+        by_user = erased.groupBy(*USER_KEY).agg(F.max("erased").alias("of_user"))
+        fate = F.when(F.col("length").isNotNull(), F.col("of_user"))
+        judged = judged.join(by_user, USER_KEY, "left").withColumn("fate", F.coalesce(fate, "fate"))
+        users = pa.Table.from_pylist([row.asDict() for row in found])
+        return judged, self.erasures.with_accounts(self._accounts_of(users))
+
+    def _accounts_of(self, users: pa.Table) -> set[Erased]:
+        accounts, reasons = account_hashes(users).to_pylist(), users["erased"].to_pylist()
+        found = {Erased("", a) for a, why in zip(accounts, reasons, strict=True) if why == CLOSED}
+        return found.union(*(self.erasures.named(users[n].to_pylist(), accounts) for n in _NAMES))
+
+    def _judge_partition(self, batches: Batches) -> Batches:
+        if not (received := list(batches)):
+            return
+        claims = pa.Table.from_batches(received).combine_chunks()
+        is_post, is_stored = (np.asarray(claims[name].is_valid()) for name in ("length", FILE))
+        is_read_again = pc.is_in(claims["source"], pa.array(self.read_again, pa.string()))
+        is_withdrawn = is_post & is_stored & np.asarray(is_read_again)
+        erased = self._erasure_reasons(claims)
+        erased[~is_post] = None
+        # Even a copy that is withdrawn tells whose post has lost its author.
+        erased[is_post & (self._losses(claims, np.ones(len(claims), bool)) == CLOSED)] = CLOSED
+        is_erased = erased.astype(bool)
+        losses = self._losses(claims, ~is_withdrawn & ~is_erased)
+        outcomes: list[tuple[np.ndarray, Any]] = [
+            (is_withdrawn, _WITHDRAWN),
+            (is_erased, erased),
+            (~is_post, np.where(losses == "", _DELETION, _REPEATED_DELETION)),
+            (losses != "", losses),
+            (np.asarray(claims["has_text"]), KEPT),
+        ]
+        fates = np.select([when for when, _ in outcomes], [fate for _, fate in outcomes], "empty")
+        for name, values in {"fate": fates, "erased": erased}.items():
+            claims = claims.append_column(name, pa.array(values, pa.string()))
+        yield from claims.to_batches()
+
+    def _erasure_reasons(self, claims: pa.Table) -> np.ndarray:
+        """For the accounts that are known to be erased, and the names that are listed."""
+        reasons = pa.nulls(len(claims), pa.string())
+        if self.erasures.accounts:
+            reasons = self.erasures.reasons(account_hashes(claims))
+        for name in _NAMES if self.erasures.listings else ():
+            is_listed = each_distinct(claims[name], self.erasures.lists, pa.bool_())
+            reasons = pc.if_else(is_listed.fill_null(False), OPTED_OUT, reasons)
+        return reasons.to_numpy(zero_copy_only=False)
+
+    def _losses(self, claims: pa.Table, competes: np.ndarray) -> np.ndarray:
+        """Why each of the claims that compete loses to another, or ""."""
+        rows = np.flatnonzero(competes)
+        rows = rows[is_contested(hashes(claims["post_id"].take(rows)))]
+        copies = comparable(claims.take(rows)).set_index(rows)
+        in_order = copies.assign(dump=copies.source.map(self.order)).sort_values(["dump", FILE])
+        losses = np.full(len(claims), "", object)
+        losses[in_order.index] = reasons_to_drop(in_order, POST_KEY)
+        return losses
+
+
+def recount(claims: DataFrame, of_each_dump: Counts) -> tuple[Counts, int]:
+    """The new dumps' counts after the judgement, and the id conflicts among all dumps so far."""
+    posts = claims.where(F.col("length").isNotNull())
+    groups = posts.groupBy("fate", is_new(), "has_text").count().collect()
+    fates = Counter(of_each_dump.dropped)
+    for fate, are_new, have_text, number in groups:
+        if are_new:
+            fates[fate] += number
+            fates["empty"] -= 0 if have_text else number
+    kept = fates.pop(KEPT, 0)
+    conflicts = sum(number for fate, *_, number in groups if fate == ID_CONFLICT)
+    dropped = dict(sorted((+fates).items()))
+    return Counts(read=of_each_dump.read, kept=kept, dropped=dropped), conflicts
+
+
+def is_new() -> Column:
+    return F.col(FILE).isNull()
+
+
+def is_gone() -> Column:
+    return F.col("fate").isin(_GONE)

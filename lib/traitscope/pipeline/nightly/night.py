@@ -1,0 +1,231 @@
+"""A night's update: new dumps are judged against the old, and merged into the stored tables.
+
+Beside the results, `state/` keeps what later nights need in place of the dumps: each post's claims
+and counts, a sample of each user's texts, and the erased accounts.
+"""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from traitscope.errors import TraitscopeError
+from traitscope.pipeline.distributed import Measured
+from traitscope.pipeline.nightly.backlog import (
+    ERASURES_TABLE,
+    Backlog,
+    report_broken,
+    waiting_note,
+)
+from traitscope.pipeline.nightly.changes import PLACED_POSTS, SAMPLES, Changes, held_texts
+from traitscope.pipeline.nightly.claims import Judge, is_gone, is_new, recount
+from traitscope.pipeline.nightly.scorers import needs_every_dump
+from traitscope.pipeline.nightly.stored_tables import StoredTable
+from traitscope.pipeline.nightly.upgrade import seal_sources
+from traitscope.pipeline.reading import note_opt_outs, opt_outs_of, read_dump, read_quietly
+from traitscope.pipeline.run import Run
+from traitscope.pipeline.score import Update
+from traitscope.pipeline.scoring import Scoring
+from traitscope.scorers.base import Scorer
+from traitscope.sources.pseudonyms import real_path, stored_path
+from traitscope.spark.tables import Table, materialise
+from traitscope.spark.tasks import spread
+from traitscope.store.arrow_tables import parquet_files, write_parquet
+from traitscope.store.checkpoints import digest_of
+from traitscope.store.manifest import Facts, ModelEntry, Nights
+from traitscope.store.schema import CLAIMS, POST_KEY, POSTS, USER_KEY
+
+# One task judges the claims of about this many posts.
+_CLAIMS_IN_A_TASK = 500_000
+_ADDED = POSTS.append(CLAIMS.field("source"))
+
+
+class Night(Update):
+    """Making one reads the new dumps, and settles which posts come and go."""
+
+    keeps_counts = True
+
+    def __init__(self, run: Run, backlog: Backlog, scorers: Sequence[Scorer]) -> None:
+        self._backlog, self._scoring = backlog, Scoring(scorers, run.settings.score.window)
+        self._starts_afresh = needs_every_dump(scorers, backlog)
+        self._require_dumps(backlog.plan.stamps)
+        super().__init__(run, read_dump(run, backlog.plan))
+        failures, audit = backlog.inbox.failures, self.dump.audit
+        self._waiting = failures.waiting.union(audit.waiting)
+        self.broken = failures.broken | audit.broken
+        failed = self._waiting | self.broken.keys()
+        self._read = {path: s for path, s in backlog.plan.stamps.items() if path not in failed}
+        self._require_dumps(self._read)
+        if not backlog.last and not audit.counts.kept:
+            report_broken(self.broken)
+            raise TraitscopeError("The inbox holds no post yet, so nothing was written.")
+        with run.stage("merge", "Comparing with earlier dumps"):
+            self._posts = self._table_of_dumps("posts")
+            self._changes = Changes(
+                self._judge(),
+                self._posts.rows(PLACED_POSTS),
+                run.work,
+                self._scoring.window,
+                touches_all=backlog.is_backfill,
+            )
+            self.new, self.earlier = self._posts_to_score()
+
+    def earlier_entry(self, scorer: Scorer) -> ModelEntry | None:
+        last = self._backlog.last
+        is_scored_anew = self._starts_afresh or (self._backlog.is_backfill and scorer.sample_size)
+        return last.manifest.models.get(scorer.name) if last and not is_scored_anew else None
+
+    def store_model(self, scorer: Scorer, *, is_new: bool) -> ModelEntry:
+        if not (before := self.earlier_entry(scorer)):
+            return super().store_model(scorer, is_new=is_new)
+        entry, kept = scorer.entry(), before.model_dump(include={"folder", "registered"})
+        if before.folder:
+            folder = self.run.output.folder / before.folder
+            self.run.output.keep(folder / path for path in folder.files_below())
+        precisions = sorted({*(before.precisions or ()), *filter(None, [entry.precision])})
+        if len(precisions) > 1:
+            self.run.note(
+                f"{scorer.title}'s encoder has computed in {' and '.join(precisions)} on different "
+                "nights, which moves scores slightly. --backfill scores all users in one."
+            )
+        return entry.model_copy(update=kept | {"precisions": precisions or None})
+
+    def store_posts(self, measured: Measured, scoring: Scoring) -> DataFrame:
+        gone = self._changes.gone
+        versions = {f"{s.name}_version": F.lit(s.version) for s in scoring.scorers if s.post_schema}
+        with self.run.stage("posts", "Writing posts"):
+            if scoring.count_schema:
+                counts = self._table("state/counts", is_dropped=self._starts_afresh)
+                counts.replace(gone, POST_KEY, measured.counts.rows)
+            posts = self._table("posts", is_dropped=True) if self._starts_afresh else self._posts
+            added = measured.posts.rows.withColumns(versions) if versions else measured.posts.rows
+            return posts.replace(gone, POST_KEY, added)
+
+    def store_users(self, table: str, rows: DataFrame) -> DataFrame:
+        stored = self._table(table, is_dropped=self._backlog.is_backfill)
+        return stored.replace(self._changes.users, USER_KEY, rows)
+
+    def facts(self, posts: DataFrame) -> Facts:
+        run, backlog = self.run, self._backlog
+        nights = Nights(
+            new_dumps=len(self._read),
+            users_updated=self._changes.users.count(),
+            posts=posts.count(),
+            id_conflicts=self._id_conflicts,
+            selection=backlog.selection,
+            pseudonyms=backlog.pseudonyms_fingerprint,
+            dumps=backlog.dumps | self._read,
+            broken=self.broken,
+            waiting=sorted(self._waiting),
+        )
+        figures = nights.model_dump(include={"new_dumps", "users_updated", "posts"})
+        figures["broken_dumps"] = len(self.broken)
+        run.log_metrics({f"incremental.{name}": value for name, value in figures.items()})
+        run.note(
+            f"New dumps: {nights.new_dumps:,}. Users updated: {nights.users_updated:,}. "
+            f"All posts: {nights.posts:,}."
+        )
+        if self._waiting:
+            run.note(waiting_note(self._waiting), names_files=True)
+        own = Facts(counts=self._counts, opt_outs=opt_outs_of(self._erasures), incremental=nights)
+        return self.dump.facts | own
+
+    def _require_dumps(self, readable: dict[str, str]) -> None:
+        if self._starts_afresh and (lacking := sorted(self._backlog.dumps.keys() - readable)):
+            raise TraitscopeError(
+                f"Other topics, scorers or filters need every dump again, and {len(lacking)} are "
+                f"gone or unreadable, such as {lacking[0]}. Nothing was changed. Put them back, or "
+                "use another --out."
+            )
+
+    def _table(self, name: str, *, is_dropped: bool = False) -> StoredTable:
+        files = [] if is_dropped else self._backlog.files(name)
+        return StoredTable(self.run.spark, self.run.output, name, files)
+
+    def _table_of_dumps(self, name: str) -> StoredTable:
+        """One with a `source`, which format 1 did not seal."""
+        table, last, pseudonyms = self._table(name), self._backlog.last, self.dump.plan.pseudonyms
+        if not (last and pseudonyms and last.manifest.format_version == 1):
+            return table
+        folder = self.run.work / "upgraded" / name
+        spread(self.run.spark.sparkContext, table.files).foreach(
+            lambda file: seal_sources(file.location, folder / file.location.name, pseudonyms)
+        )
+        return StoredTable(self.run.spark, self.run.output, name, parquet_files(folder))
+
+    def _judge(self) -> DataFrame:
+        """Every claim with its fate. Those that may still count are stored."""
+        run, backlog, table = self.run, self._backlog, self._table_of_dumps("state/claims")
+        pseudonyms = self.dump.plan.pseudonyms
+        source = {
+            path: stored_path(path, pseudonyms) for path in sorted(backlog.dumps | self._read)
+        }
+        order = {name: place for place, name in enumerate(source.values())}
+        judge = Judge(order, [source[path] for path in self._read], self.dump.erasures)
+        nights = backlog.last and backlog.last.manifest.incremental
+        size = self.dump.audit.counts.read + (nights.posts if nights else 0)
+        tasks = max(run.spark.sparkContext.defaultParallelism, size // _CLAIMS_IN_A_TASK)
+        new = self.dump.posts.rows.select(CLAIMS.names)
+        claims, self._erasures = judge.all_claims(table.rows(CLAIMS), new, tasks, run.work)
+
+        staying = claims.where(~is_gone())
+        added = staying.where(is_new()).select(CLAIMS.names)
+        table.revise(claims.where(is_gone() & ~is_new()), staying, added)
+        if self._erasures:
+            write_parquet(run.work / "erasures.parquet", self._erasures.to_arrow())
+            run.output.add_table(ERASURES_TABLE, [run.work / "erasures.parquet"])
+        note_opt_outs(run, self._erasures)
+        self._counts, self._id_conflicts = recount(claims, self.dump.audit.counts)
+        # An earlier post that loses to a new one is in no count of tonight's.
+        if self._id_conflicts > (nights.id_conflicts if nights else 0):
+            run.note(
+                f"{self._id_conflicts:,} posts so far are left out for having the id of a post in "
+                "another dump. If the ids are not unique, add --column post_id= --backfill"
+            )
+        return claims
+
+    def _posts_to_score(self) -> tuple[Table, Table | None]:
+        """Those that come, and the others of the touched users, with what is kept of their text."""
+        run, changes, scoring, last = self.run, self._changes, self._scoring, self._backlog.last
+        samples, size = self._table("state/samples"), scoring.sample_size
+        stored, arrivals = samples.rows(SAMPLES), self.dump.posts.rows
+        again = self._read_again(changes.sources_to_read(held_texts(stored, arrivals), size))
+        if again:
+            arrivals = arrivals.unionByName(again.rows)
+        before = (
+            last and last.manifest.run_id,
+            self._backlog.is_backfill,
+            again and again.fingerprint,
+        )
+        fingerprint = digest_of(self.dump.posts.fingerprint, *before)
+        new = Table.written(changes.added(arrivals), _ADDED, run.work / "added", fingerprint)
+        if size:
+            texts = materialise(
+                changes.samples(held_texts(stored, arrivals), size), run.work / "texts"
+            )
+            samples.replace(changes.users, USER_KEY, texts)
+        if self._starts_afresh or not last:
+            return new, None
+
+        columns = [*(field for field in POSTS if field.name != "text"), *scoring.post_schema]
+        others = changes.staying(self._posts.rows(pa.schema(columns)))
+        if scoring.count_schema:
+            key = [POSTS.field(name) for name in POST_KEY]
+            counts = self._table("state/counts").rows(pa.schema([*key, *scoring.count_schema]))
+            others, columns = others.join(counts, POST_KEY), [*columns, *scoring.count_schema]
+        if size:
+            others, columns = changes.with_texts(others, texts), [*columns, POSTS.field("text")]
+        return new, Table.written(others, pa.schema(columns), run.work / "earlier", fingerprint)
+
+    def _read_again(self, sources: set[str]) -> Table | None:
+        """Earlier dumps, where the stored state does not suffice."""
+        inbox, wanted = self._backlog.inbox, set(map(real_path, sources))
+        at_hand = (wanted & inbox.stamps.keys()) - inbox.other_than(self._backlog.dumps)
+        if lost := sorted(wanted - at_hand):
+            self.run.note(
+                f"Some users were scored without posts that they still have in {len(lost)} dumps "
+                "that have left the inbox. Put those back, and use --backfill."
+            )
+            self.run.note(f"One of those dumps is {lost[0]}.", names_files=True)
+        return read_quietly(self.run, inbox.plan(at_hand), "reread").posts if at_hand else None

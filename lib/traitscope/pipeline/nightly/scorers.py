@@ -1,0 +1,83 @@
+"""Which scorers a night uses, so that its scores belong with those of the nights before."""
+
+from collections.abc import Sequence
+
+from traitscope.errors import TraitscopeError
+from traitscope.pipeline.nightly.backlog import Backlog
+from traitscope.scorers.base import Request, Scorer
+from traitscope.store.manifest import ModelEntry
+from traitscope.store.results import StoredResults
+from traitscope.tracking.registry import kept_model
+
+
+def continued(asked: Sequence[Scorer], backlog: Backlog, request: Request) -> list[Scorer]:
+    """A model that the folder keeps stays in use, unless a backfill names another."""
+    if not (last := backlog.last):
+        return list(asked)
+    scorers = [_frozen(scorer, last, request, is_backfill=backlog.is_backfill) for scorer in asked]
+    if not backlog.is_backfill:
+        stored = last.manifest.models
+        if other := sorted(stored.keys() ^ {scorer.name for scorer in scorers}):
+            raise TraitscopeError(
+                f"This night and those in {last.folder} differ in the scorer {other[0]}. "
+                "Use the same scorers, or add --backfill to score every dump again with these."
+            )
+        for scorer in scorers:
+            _compare(scorer, stored[scorer.name], last, request)
+    return scorers
+
+
+def needs_every_dump(scorers: Sequence[Scorer], backlog: Backlog) -> bool:
+    """Whether the stored posts are of no use, since what is wanted of them needs their text."""
+    if not backlog.last:
+        return False
+    stored, window = backlog.last.manifest.models, backlog.settings.score.window
+    names = {scorer.name for scorer in scorers}
+    return (
+        backlog.has_other_selection
+        or any(entry.post_scores and name not in names for name, entry in stored.items())
+        or any(_reads_posts(s) and not _is_as_stored(s, stored.get(s.name)) for s in scorers)
+        or (
+            window not in ("", backlog.earlier_tables.window)
+            and any(s.sample_size for s in scorers)
+        )
+    )
+
+
+def _frozen(scorer: Scorer, last: StoredResults, request: Request, *, is_backfill: bool) -> Scorer:
+    entry = last.manifest.models.get(scorer.name)
+    if not (entry and entry.folder) or (is_backfill and not scorer.needs_fit):
+        return scorer
+    if not scorer.needs_fit and scorer.version != entry.version:
+        request.note(
+            f"{entry.title} stays frozen at {entry.version}. "
+            f"--backfill changes to {scorer.version}."
+        )
+    return scorer.load(kept_model(last, scorer.name, request.scratch))
+
+
+def _compare(scorer: Scorer, before: ModelEntry, last: StoredResults, request: Request) -> None:
+    if _is_as_stored(scorer, before):
+        return
+    if _reads_posts(scorer):
+        raise TraitscopeError(
+            f"{scorer.title} is now {scorer.version}, and {before.version} scored the posts in "
+            f"{last.folder}. Use that one, or add --backfill to score every dump again."
+        )
+    if list(scorer.traits) != before.traits:
+        raise TraitscopeError(
+            f"{scorer.version} predicts other traits than {before.version}, which scored "
+            f"{last.folder}. Add --backfill to score every user with it."
+        )
+    request.note(
+        f"{scorer.title} is now {scorer.version}. Users without new posts keep the scores of "
+        f"{before.version}, as their {scorer.name}_version says, until a run with --backfill."
+    )
+
+
+def _is_as_stored(scorer: Scorer, entry: ModelEntry | None) -> bool:
+    return bool(entry and not scorer.needs_fit and scorer.version == entry.version)
+
+
+def _reads_posts(scorer: Scorer) -> bool:
+    return bool(scorer.needs_fit or scorer.post_schema or scorer.counts_text)

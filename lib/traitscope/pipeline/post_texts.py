@@ -1,0 +1,114 @@
+"""Finds the text of a user's scored posts, which the results hold only with `--keep-text`."""
+
+import logging
+
+import pandas as pd
+import pyarrow.compute as pc
+
+from traitscope.errors import TraitscopeError
+from traitscope.scorers.base import Request
+from traitscope.settings.input import InputSettings
+from traitscope.sources.inbox import Inbox
+from traitscope.sources.plan import Plan, plan_reading
+from traitscope.sources.pseudonyms import real_path
+from traitscope.sources.reading import read_posts
+from traitscope.sources.tasks import Tasks
+from traitscope.store.location import Location
+from traitscope.store.manifest import live_files, read_manifest
+from traitscope.store.results import StoredResults, dataset_of
+from traitscope.store.schema import POST_KEY
+
+log = logging.getLogger(__name__)
+
+# These files may be gone, and the results already say which posts count.
+_NAME_LISTS = {"users", "exclude_users", "bots"}
+# Up to about here, one process has read a dump before Spark has started.
+_READ_HERE_BYTES = 2**27
+
+
+def posts_with_text(
+    results: StoredResults, user: pd.Series, dump: list[str], request: Request
+) -> pd.DataFrame:
+    """The user's rows of the posts table, in order of time and with `text`."""
+    is_own = (pc.field("platform") == user.platform) & (pc.field("user_id") == user.user_id)
+    posts = results.table("posts").to_table(filter=is_own).to_pandas()
+    if "text" not in posts:
+        files = _files_with_text(results, posts, dump, request)
+        texts = dataset_of(files).to_table([*POST_KEY, "text"], filter=is_own).to_pandas()
+        texts = texts.dropna(subset="text").drop_duplicates(POST_KEY)
+        posts = posts.merge(texts, "left", POST_KEY)
+        if lacking := posts["text"].isna().sum():
+            raise TraitscopeError(
+                f"The dump lacks {lacking:,} of the user's {len(posts):,} scored posts. Name the "
+                "one that was scored with --dump; pseudonyms need the key that made them."
+            )
+    return posts.sort_values(["created_at", *POST_KEY], ignore_index=True)
+
+
+def _files_with_text(
+    results: StoredResults, posts: pd.DataFrame, dump: list[str], request: Request
+) -> list[Location]:
+    inputs, scratch = dump or _scored_files(results, posts), request.scratch
+    recorded = results.manifest.settings["input"]
+    kept = (recorded.keys() & InputSettings.model_fields.keys()) - _NAME_LISTS
+    settings = InputSettings(**{name: recorded[name] for name in kept})
+    if files := _ingested(inputs, settings):
+        return files
+    if not settings.pseudonymise:
+        (scratch / "user").write_text(posts["user_id"][0], encoding="utf-8")
+        settings = settings.model_copy(update={"users": str(scratch / "user")})
+    if results.manifest.incremental:
+        # As the nights read them: each file by itself, under ids that name it where need be.
+        inbox = Inbox.at(inputs, settings)
+        return _read_again(inbox.plan(inbox.stamps), request)
+    return _read_again(plan_reading(inputs, settings), request)
+
+
+def _read_again(plan: Plan, request: Request) -> list[Location]:
+    log.info("Reading the dump again, for the text that `score --keep-text` would have kept")
+    folder, size = Location.of(request.scratch / "dump"), plan.likely_size
+    if size <= _READ_HERE_BYTES:
+        return read_posts(plan, folder, Tasks()).files
+
+    from traitscope.spark.session import is_local, spark_session, unwrapping_errors
+    from traitscope.spark.tasks import SparkTasks
+
+    with spark_session(request.settings.spark, request.scratch / "spark.log", size) as spark:
+        if not is_local(spark.sparkContext):
+            raise TraitscopeError(
+                "explain reads a dump on one machine: give --master 'local[*]'. To spare it a "
+                "large dump, run `ingest --users FILE` on the cluster and give that to --dump."
+            )
+        with unwrapping_errors():
+            return read_posts(plan, folder, SparkTasks(spark.sparkContext)).files
+
+
+def _ingested(inputs: list[str], settings: InputSettings) -> list[Location]:
+    """The posts' files if `ingest` wrote all inputs, with the results' ids: they need no JVM."""
+    files = set()
+    for place in map(Location.of, inputs):
+        folder = place.parent.parent if place.name.endswith(".parquet") else place
+        manifest = read_manifest(folder)
+        if not (manifest and manifest.command == "ingest"):
+            return []
+        if settings.pseudonymise and not manifest.settings["input"]["pseudonymise"]:
+            return []
+        files |= {file for file in live_files(folder, manifest, "posts") if file.is_within(place)}
+    return sorted(files)
+
+
+def _scored_files(results: StoredResults, posts: pd.DataFrame) -> list[str]:
+    """An incremental run's posts name their dumps. A file inside a zip stands for the zip."""
+    listed = posts["source"] if "source" in posts else [i["path"] for i in results.manifest.inputs]
+    files = set()
+    for path in map(real_path, set(listed)):
+        file = Location.of(path)
+        while not file.exists() and file.parent != file and not file.parent.address.endswith(":/"):
+            file = file.parent
+        if not file.exists() or file.is_folder():
+            raise TraitscopeError(
+                f"The posts' text is not in {results.folder}, and {path} is gone. "
+                "Say where the dump is with --dump, or score with --keep-text."
+            )
+        files.add(file.address)
+    return sorted(files)

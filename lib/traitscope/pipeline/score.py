@@ -1,0 +1,207 @@
+"""The one pipeline of a dump that has been read: fit, score posts, score users, report.
+
+A one-off run starts from nothing. A night differs only in its `Update`: which posts are new, and
+what the tables keep.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from traitscope.pipeline.distributed import Measured, as_table, balanced, measure, user_rows
+from traitscope.pipeline.periods import periods_table, review_periods
+from traitscope.pipeline.reading import Dump
+from traitscope.pipeline.run import Run
+from traitscope.pipeline.scoring import ALL_TIME, PERIOD, USERS, Scoring
+from traitscope.report.aggregates import MOST_SCORES
+from traitscope.report.dump_report import dump_report
+from traitscope.scorers.base import Fitted, Scorer
+from traitscope.spark.distributions import aggregate_scores
+from traitscope.spark.tables import Table, materialise, read_table, write_once
+from traitscope.spark.workspace import Workspace
+from traitscope.store.manifest import Facts, ModelEntry
+from traitscope.tracking.registry import ResolvedModel
+
+
+class Update:
+    """What a run does to its folder. This one replaces all that is there."""
+
+    # The other posts of the authors of `new`, with their scores.
+    earlier: Table | None = None
+    keeps_counts = False
+    # Whether the users table is a result, or serves the report alone.
+    keeps_users = True
+
+    def __init__(self, run: Run, dump: Dump) -> None:
+        self.run, self.dump, self.new = run, dump, dump.posts
+
+    def earlier_entry(self, scorer: Scorer) -> ModelEntry | None:
+        """What the manifest said of the scorer, if scores that it gave then will stay."""
+        return None
+
+    def store_model(self, scorer: Scorer, *, is_new: bool) -> ModelEntry:
+        """Posts cannot be scored again without their text, so a model of posts stays with them."""
+        is_kept = is_new or (scorer.saved and scorer.post_schema)
+        entry = self.run.keep_model(scorer, is_new=is_new) if is_kept else scorer.entry()
+        return entry.model_copy(update={"precisions": entry.precision and [entry.precision]})
+
+    def store_posts(self, measured: Measured, scoring: Scoring) -> DataFrame:
+        """Returns the whole posts table."""
+        self.run.output.add_table("posts", measured.posts.files)
+        return measured.posts.rows
+
+    def store_users(self, table: str, rows: DataFrame) -> DataFrame:
+        """Takes the rows of the users who were scored, and returns the whole table."""
+        if not self.keeps_users:
+            return materialise(rows, self.run.work / table)
+        return self.run.write_table(table, rows)
+
+    def facts(self, posts: DataFrame) -> Facts:
+        return self.dump.facts
+
+
+class PostsOnly(Update):
+    keeps_users = False
+
+
+@dataclass(frozen=True)
+class ScoredPosts:
+    """`scoring` is ready for `user_rows`: its scorers are fitted, saved, and on the executors."""
+
+    scoring: Scoring
+    measured: Measured
+    facts: Facts
+
+
+def score_update(update: Update, scorers: Sequence[Scorer], window: str = "") -> Facts:
+    """Stage every table and the report, and return what there is to commit."""
+    run = update.run
+    scored = score_posts(
+        run,
+        Scoring(scorers, window),
+        update.new,
+        earlier=update.earlier,
+        entries=[update.earlier_entry(scorer) for scorer in scorers],
+        keep_counts=update.keeps_counts,
+    )
+    scoring = scored.scoring
+    models = {
+        scorer.name: update.store_model(scorer, is_new=asked.needs_fit)
+        for asked, scorer in zip(scorers, scoring.scorers, strict=True)
+    }
+    posts = update.store_posts(scored.measured, scoring)
+    users, of_users = _score_users(update, scored)
+    facts = update.facts(posts) | scored.facts | of_users | Facts(models=models)
+    with run.stage("report", "Writing the report"):
+        return _write_report(update, scoring.scorers_of(USERS), posts, users, facts)
+
+
+def score_posts(
+    space: Workspace,
+    scoring: Scoring,
+    posts: Table,
+    *,
+    earlier: Table | None = None,
+    entries: Sequence[ModelEntry | None] = (),
+    keep_counts: bool = False,
+) -> ScoredPosts:
+    """Fit the scorers that need it, score the posts, and add them up by user.
+
+    `entries` has what the last night's manifest said of each scorer.
+    """
+    asked, facts = scoring.scorers, Facts()
+    fits = [scorer.fit(posts, space) if scorer.needs_fit else Fitted(scorer) for scorer in asked]
+    placed = [
+        fitted.scorer.on_executors(space, entry)
+        for fitted, entry in zip(fits, entries or [None] * len(fits), strict=True)
+    ]
+    scoring, keep_text = replace(scoring, scorers=placed), space.settings.output.text
+    scoring.require_distinct_columns()
+    with space.stage("label", "Scoring posts"):
+        shape = scoring.window, keep_text, keep_counts, earlier and earlier.fingerprint
+        measured = measure(
+            scoring,
+            posts,
+            space.checkpoint("label", posts.fingerprint, _entries(scoring), shape),
+            keep_text=keep_text,
+            keep_counts=keep_counts,
+            earlier=earlier,
+            handed_on=[fitted.columns for fitted in fits if fitted.columns],
+            calibrating=[scorer.name for scorer in asked if scorer.needs_fit],
+        )
+        final = [_as_saved(space, scorer, measured) for scorer in placed]
+    for fitted, scorer in zip(fits, final, strict=True):
+        facts |= fitted.facts | (scorer.encoder.facts if scorer.encoder else Facts())
+    return ScoredPosts(replace(scoring, scorers=final), measured, facts)
+
+
+def _as_saved(space: Workspace, scorer: Scorer, measured: Measured) -> Scorer:
+    """A new fit is saved and loaded again, so that the run goes on as a later one would."""
+    if scorer.name not in measured.corpus_sums:
+        return scorer
+    folder = space.scratch / scorer.name
+    scorer.calibrated(measured.corpus_sums[scorer.name]).save(folder)
+    return scorer.load(ResolvedModel.of_folder(folder, str(folder))).on_executors(space)
+
+
+def _score_users(update: Update, scored: ScoredPosts) -> tuple[DataFrame, Facts]:
+    """Store each table of users, and the periods. Returns the users table."""
+    run, scoring, facts, stored = update.run, scored.scoring, Facts(), {}
+    for table in scoring.tables:
+        scorers = scoring.scorers_of(table)
+        with run.stage(table, "Scoring users" if table == USERS else f"Writing {table}"):
+            rows = _finished(run, scored, table)
+            of_users = (
+                rows.where(F.col(PERIOD) == ALL_TIME).drop(PERIOD) if scoring.window else rows
+            )
+            stored[table] = update.store_users(table, as_table(scoring, of_users, table))
+            for scorer in scorers:
+                facts |= scorer.review(update.new.rows, of_users, run)
+        if scoring.window and table == USERS:
+            with run.stage("periods", "Writing periods"):
+                traits = [name for scorer in scorers for name in scorer.traits]
+                own = as_table(scoring, rows.where(F.col(PERIOD) != ALL_TIME))
+                periods = update.store_users("periods", periods_table(own, scoring.window, traits))
+                facts |= review_periods(run, periods, scoring.window, traits)
+    return stored[USERS], facts
+
+
+def _finished(run: Run, scored: ScoredPosts, table: str) -> DataFrame:
+    """Reading texts is the costly part of a run, so it is done once, and can be resumed."""
+    scoring, measured = scored.scoring, scored.measured
+    if not any(scorer.sample_size for scorer in scoring.scorers_of(table)):
+        states = measured.states.rows
+        # Only the users table has periods.
+        if scoring.window and table != USERS:
+            states = states.where(F.col(PERIOD) == ALL_TIME)
+        return user_rows(scoring, states, table)
+    folder = run.checkpoint(table, measured.states.fingerprint, _entries(scoring))
+    states = balanced(measured.states, measured.n_texts)
+    files = write_once(folder, lambda: user_rows(scoring, states, table))
+    return read_table(run.spark, files, scoring.row_schema(table))
+
+
+def _entries(scoring: Scoring) -> list[ModelEntry]:
+    """All that the scores depend on. Where a model was found does not matter."""
+    return [scorer.entry().model_copy(update={"reference": ""}) for scorer in scoring.scorers]
+
+
+def _write_report(
+    update: Update, scorers: Sequence[Scorer], posts: DataFrame, users: DataFrame, facts: Facts
+) -> Facts:
+    run = update.run
+    shares = [name for scorer in scorers for name in scorer.post_scores[:MOST_SCORES]]
+    traits = [name for scorer in scorers for name in scorer.traits[:MOST_SCORES]]
+    label = next((scorer.label_column for scorer in scorers if scorer.label_column), None)
+    found = aggregate_scores(posts, users, shares, traits, label, MOST_SCORES * len(scorers))
+    counted = Facts(
+        labels=found.labels if label else None, users=found.statuses if update.keeps_users else None
+    )
+    for what, counts in {"labels": counted.labels, "users": counted.users}.items():
+        run.log_metrics({f"{what}.{value}": count for value, count in (counts or {}).items()})
+    facts |= counted
+    parts = [scorer.report(found, facts) for scorer in scorers]
+    run.write_report(dump_report(run.manifest(facts), parts, found))
+    return facts

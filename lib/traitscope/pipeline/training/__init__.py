@@ -1,0 +1,1 @@
+"""The stages of the commands that train and measure DEN on labelled users."""

@@ -1,0 +1,83 @@
+"""Category rates: the percentage of a user's words in each category of a dictionary."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from traitscope.scorers.base import Request, Scorer
+from traitscope.store.checkpoints import lasting_digest
+from traitscope.store.manifest import Facts
+from traitscope.store.saved_models import read_description, write_description
+from traitscope.text.dictionary import Dictionary
+from traitscope.text.liwc import load_dictionary
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+    from traitscope.spark.workspace import Workspace
+    from traitscope.text.category_counts import CategoryCounter
+    from traitscope.tracking.registry import ResolvedModel
+
+_FORMAT_VERSION = 1
+
+
+@dataclass
+class Categories(Scorer):
+    dictionary: Dictionary
+
+    name = table = "categories"
+    title = "Categories"
+    counts_text = True
+
+    @classmethod
+    def requested(cls, request: Request) -> Categories | None:
+        wanted, encoding = request.settings.score, request.settings.den.dictionary_encoding
+        return cls(load_dictionary(wanted.dictionary, encoding)) if wanted.has_categories else None
+
+    @property
+    def user_schema(self) -> pa.Schema:
+        rates = [(name, pa.float64()) for name in self.dictionary.members]
+        return pa.schema([("word_count", pa.int64()), *rates])
+
+    @property
+    def sums(self) -> list[str]:
+        """Numbered, since a category may have any name. The first is of all words."""
+        return [f"words_{number}" for number in range(len(self.dictionary.members) + 1)]
+
+    def count(self, posts: pa.RecordBatch) -> Any:
+        return self._counter.count(pc.if_else(posts["is_english"], posts["text"], None))
+
+    def finish(self, users: pd.DataFrame) -> pd.DataFrame:
+        words, *of_categories = self.sums
+        rates = (100 * users[of_categories]).div(users[words].where(users[words] > 0), axis=0)
+        rates.columns = pd.Index(self.dictionary.members)
+        return pd.concat([users[words].astype("int64").rename("word_count"), rates], axis=1)
+
+    def review(self, posts: DataFrame, users: DataFrame, space: Workspace) -> Facts:
+        number = len(self.dictionary.members)
+        space.note(f"The categories table has {number:,} rates for each user.")
+        return Facts(categories={"dictionary": self.version, "categories": number})
+
+    @property
+    def version(self) -> str:
+        return lasting_digest(self.dictionary.members)
+
+    def save(self, folder: Path) -> None:
+        write_description(folder, self.name, _FORMAT_VERSION, members=self.dictionary.members)
+
+    @classmethod
+    def load(cls, saved: ResolvedModel) -> Categories:
+        return cls(Dictionary(read_description(saved.folder, _FORMAT_VERSION)["members"]))
+
+    @cached_property
+    def _counter(self) -> CategoryCounter:
+        from traitscope.text.category_counts import CategoryCounter
+
+        return CategoryCounter(self.dictionary)

@@ -1,0 +1,1 @@
+"""DEN as a scorer: the traits of users, from a sample of their posts."""

@@ -1,0 +1,163 @@
+"""Accounts whose posts must go, because their owners opted out or closed them.
+
+Names and ids are held only as hashes, so that a results folder can remember them.
+"""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from traitscope.sources.pseudonyms import Pseudonyms
+from traitscope.sources.user_lists import listed_as, read_entries
+from traitscope.store.arrow_tables import each_distinct
+from traitscope.store.location import Location
+
+OPTED_OUT, CLOSED = "excluded_user", "deleted_author"
+ERASURES = pa.schema((name, pa.string()) for name in ("file", "entry", "name", "account"))
+
+
+class Listing(NamedTuple):
+    """One spelling of one entry in one file of opt-outs."""
+
+    file: str
+    entry: str
+    name: str
+
+
+class Erased(NamedTuple):
+    """An account, with the entry that matched it. A closed account has no entry."""
+
+    entry: str
+    account: str
+
+
+@dataclass(frozen=True)
+class Erasures:
+    listings: frozenset[Listing] = frozenset()
+    accounts: frozenset[Erased] = frozenset()
+
+    @classmethod
+    def listed_in(cls, path: str, pseudonyms: Pseudonyms | None) -> Self:
+        listings, file = set(), _file_hash(path)
+        for spellings in read_entries(path):
+            names = sorted({_hash(listed_as(name, pseudonyms)) for name in spellings})
+            listings |= {Listing(file, _hash(" ".join(names)), name) for name in names}
+        return cls(frozenset(listings))
+
+    @classmethod
+    def from_arrow(cls, table: pa.Table) -> Self:
+        rows = list(zip(*table.select(ERASURES.names).to_pydict().values(), strict=True))
+        return cls(
+            frozenset(Listing(file, entry, name) for file, entry, name, _ in rows if name),
+            frozenset(Erased(entry, account) for _, entry, _, account in rows if account),
+        )
+
+    def to_arrow(self) -> pa.Table:
+        rows: list[Listing | Erased] = [*sorted(self.listings), *sorted(self.accounts)]
+        return pa.Table.from_pylist([row._asdict() for row in rows], ERASURES)
+
+    def __bool__(self) -> bool:
+        return bool(self.listings or self.accounts)
+
+    def __or__(self, other: Self) -> Self:
+        return type(self)(self.listings | other.listings, self.accounts | other.accounts)
+
+    def with_accounts(self, found: Iterable[Erased]) -> Self:
+        accounts = self.accounts.union(found)
+        return self if accounts == self.accounts else replace(self, accounts=accounts)
+
+    def only_as_listed(self, path: str, listed: Self) -> Self:
+        """Without the entries that have been taken off that file, which now holds `listed`."""
+        file = _file_hash(path)
+        listings = listed.listings.union(each for each in self.listings if each.file != file)
+        entries = {"", *(each.entry for each in listings)}
+        return type(self)(listings, frozenset(a for a in self.accounts if a.entry in entries))
+
+    @property
+    def entries(self) -> set[str]:
+        return {each.entry for each in self.listings}
+
+    @property
+    def matched_entries(self) -> set[str]:
+        return self.entries & {each.entry for each in self.accounts}
+
+    def lists(self, name: str) -> bool:
+        """Whether a name, spelt by `listed_as`, is on a list."""
+        return _hash(name) in self._entries_by_name
+
+    def named(self, names: Iterable[str | None], accounts: Iterable[str]) -> set[Erased]:
+        """Those of the accounts whose name is on a list."""
+        return {
+            Erased(entry, account)
+            for name, account in zip(names, accounts, strict=True)
+            if name
+            for entry in self._entries_by_name.get(_hash(name), ())
+        }
+
+    def listed_among(self, posts: pa.Table, pseudonyms: Pseudonyms | None) -> set[Erased]:
+        """The authors that a list names by their id, or by any handle that these posts show."""
+        found: set[Erased] = set()
+        if not self.listings:
+            return found
+
+        def is_listed(name: str) -> bool:
+            return self.lists(listed_as(name, pseudonyms))
+
+        for column in ("user_id", "handle"):
+            is_named = each_distinct(posts[column], is_listed, pa.bool_())
+            named = posts.filter(pc.and_(is_named, posts["length"].is_valid()))
+            names = (listed_as(name, pseudonyms) for name in named[column].to_pylist())
+            found |= self.named(names, account_hashes(named, pseudonyms).to_pylist())
+        return found
+
+    def reasons(self, accounts: pa.Array) -> pa.Array:
+        """Why each of these `account_hashes` is erased, or null."""
+        return each_distinct(pa.chunked_array([accounts]), self._reasons.get, pa.string())
+
+    def apply(
+        self, posts: pa.Table, pseudonyms: Pseudonyms | None, dropped: Counter[str]
+    ) -> pa.Table:
+        """The other accounts' posts, and all deletions."""
+        if not self.accounts:
+            return posts
+        reasons = self.reasons(account_hashes(posts, pseudonyms))
+        is_erased = pc.and_(reasons.is_valid(), posts["length"].is_valid().combine_chunks())
+        dropped.update(reasons.filter(is_erased).to_pylist())
+        return posts.filter(pc.invert(is_erased)) if pc.any(is_erased).as_py() else posts
+
+    @cached_property
+    def _entries_by_name(self) -> dict[str, set[str]]:
+        entries = defaultdict(set)
+        for each in self.listings:
+            entries[each.name].add(each.entry)
+        return dict(entries)
+
+    @cached_property
+    def _reasons(self) -> dict[str, str]:
+        return {a.account: OPTED_OUT if a.entry else CLOSED for a in sorted(self.accounts)}
+
+
+def account_hashes(users: pa.Table, pseudonyms: Pseudonyms | None = None) -> pa.Array:
+    """Of each row's `platform` and `user_id`, as the results spell that under `pseudonyms`."""
+    keys = users.select(["platform", "user_id"])
+    if pseudonyms:
+        keys = pseudonyms.replace(keys, "user_id")
+    return each_distinct(pc.binary_join_element_wise(*keys.columns, "\0"), _hash, pa.string())
+
+
+def closed(users: pa.Table, pseudonyms: Pseudonyms | None = None) -> set[Erased]:
+    return {Erased("", account) for account in account_hashes(users, pseudonyms).to_pylist()}
+
+
+def _file_hash(path: str) -> str:
+    return _hash(Location.of(path).identity) if path else ""
+
+
+def _hash(text: str) -> str:
+    return hashlib.blake2b(text.encode(), digest_size=16).hexdigest()

@@ -1,0 +1,206 @@
+"""Reads the planned files into the posts table.
+
+Tasks parse the files and stage their posts in the work folder. Then the keys alone are shuffled, to
+find duplicates and deletions, and a second round of tasks cleans and writes what is left. So one
+compressed stream holds up only its own parsing, and on Spark no text passes through the JVM.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import psutil
+import pyarrow as pa
+from pydantic import BaseModel
+
+from traitscope.errors import TraitscopeError
+from traitscope.sources.audit import commonest_damage, damaged_lines, describe
+from traitscope.sources.cleaning import Cleaning
+from traitscope.sources.csv_rows import CutInsideRow
+from traitscope.sources.duplicates import keys_by_bucket, verdicts
+from traitscope.sources.erasure import CLOSED, Erased, Erasures, closed
+from traitscope.sources.parsing import LISTED_DAMAGE, Parsing, Piece, Tally
+from traitscope.sources.plan import Plan
+from traitscope.sources.recognition import Source
+from traitscope.sources.records import Span
+from traitscope.sources.staging import Staging
+from traitscope.sources.tasks import Step, Tasks
+from traitscope.store.arrow_tables import parquet_files
+from traitscope.store.checkpoints import once
+from traitscope.store.location import Location
+from traitscope.store.manifest import Counts
+from traitscope.store.schema import USER_KEY
+
+_LARGE_FILE = 2**24
+_SHARE_OF_MEMORY = 0.7
+_KEYS_PER_BUCKET = 1_000_000
+_FILES_PER_CORE = 4
+_FEWEST_POSTS_PER_FILE = 50
+
+
+class Audit(BaseModel):
+    """What became of the input. Files are known by their identity."""
+
+    counts: Counts
+    inputs: list[dict[str, Any]]
+    damaged: list[dict[str, Any]]
+    # Only where files may fail on their own: why each did, and those still being written.
+    broken: dict[str, str]
+    waiting: list[str]
+    # The accounts that turned out to be closed, or on a list of opt-outs.
+    erased: list[Erased]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`files` have `schema.POSTS`, or `schema.ARRIVALS` if the plan keeps its files apart."""
+
+    files: list[Location]
+    label_files: list[Location]
+    audit: Audit
+
+
+def read_posts(plan: Plan, folder: Location, tasks: Tasks) -> Reading:
+    """The posts are kept in `folder`, which every task must reach. A retry finds them there."""
+    staging = Staging(folder / "staged")
+    audit = once(folder, lambda _: _read(plan, staging, folder / "posts", tasks).model_dump())
+    return Reading(parquet_files(folder / "posts"), parquet_files(staging.labels), Audit(**audit))
+
+
+def _read(plan: Plan, staging: Staging, target: Location, tasks: Tasks) -> Audit:
+    parsed = zip(plan.sources, _parse(plan, staging, tasks), strict=True)
+    checked = [(source, tallies, _check(plan, source, tallies)) for source, tallies in parsed]
+    checked = [each for each in checked if each[0].file.location not in plan.failures]
+    tallies = [tally for _, of_source, _ in checked for tally in of_source]
+    damaged = [entry for *_, of_source in checked for entry in of_source]
+
+    erasures = plan.erasures.with_accounts(each for tally in tallies for each in tally.erased)
+    fates, erased = _clean(plan, staging, tallies, erasures, target, tasks)
+    staging.posts.delete()
+    dropped = sum((tally.dropped for tally in tallies), fates)
+    kept = dropped.pop("kept", 0)
+    counts = Counts(read=kept + dropped.total(), kept=kept, dropped=dict(sorted(dropped.items())))
+    if not kept and not plan.is_apart:
+        raise TraitscopeError(_why_nothing_is_kept(counts, damaged))
+    return Audit(
+        counts=counts,
+        inputs=[describe(source, of_source) for source, of_source, _ in checked],
+        damaged=damaged[:LISTED_DAMAGE],
+        broken=plan.failures.broken,
+        waiting=sorted(plan.failures.waiting),
+        erased=sorted((erasures.accounts | erased) - plan.erasures.accounts),
+    )
+
+
+def _check(plan: Plan, source: Source, tallies: list[Tally]) -> list[dict[str, Any]]:
+    """The source's damaged lines. One that changed meanwhile, or has too many, fails."""
+    file = source.file.location
+    if plan.is_apart and file.stamp() != plan.stamps[file.identity]:
+        plan.failures.wait_for(file)
+        return []
+    with plan.failures.of(file):
+        return damaged_lines(source, tallies, plan.settings)
+    return []
+
+
+def _parse(plan: Plan, staging: Staging, tasks: Tasks) -> list[list[Tally]]:
+    """For each source, the tallies of its pieces."""
+    rules = plan.filters, plan.erasures, plan.pseudonyms
+
+    def parse_pieces(_: int, pieces: Iterable[Piece]) -> Iterator[tuple[int, Tally]]:
+        return ((piece.index, Parsing(piece, staging, *rules).run()) for piece in pieces)
+
+    def parse(spans: dict[int, list[Span]]) -> dict[int, list[Tally]]:
+        has_spare_core = tasks.is_local and sum(map(len, spans.values())) < tasks.cores
+        pieces = [
+            Piece(plan.sources[index], index, number, span, has_spare_core)
+            for index in spans
+            for number, span in enumerate(spans[index])
+        ]
+        count, tallies = _parsing_tasks(pieces, tasks), defaultdict(list)
+        in_order = [(place * count // len(pieces), piece) for place, piece in enumerate(pieces)]
+        for index, tally in tasks.run(in_order, Step(count, parse_pieces)) if pieces else ():
+            tallies[index].append(tally)
+        return tallies
+
+    tallies = parse(dict(enumerate(source.container.spans() for source in plan.sources)))
+    miscut = [i for i in tallies if any(isinstance(t.refusal, CutInsideRow) for t in tallies[i])]
+    for index in miscut:
+        staging.discard(index)
+    return list((tallies | parse({index: [None] for index in miscut})).values())
+
+
+def _parsing_tasks(pieces: list[Piece], tasks: Tasks) -> int:
+    """One for each large piece, unless their zstd windows would not fit this machine at once."""
+    large = [piece.source.file for piece in pieces if piece.source.file.size > _LARGE_FILE]
+    if tasks.is_local:
+        windows = sorted((file.memory_to_decompress() for file in set(large)), reverse=True)
+        at_once = windows[: tasks.cores]
+        room = psutil.virtual_memory().available * _SHARE_OF_MEMORY
+        if sum(at_once) > room:
+            return max(1, int(room // at_once[0]))
+    return max(len(large), tasks.count_for(len(pieces)))
+
+
+def _clean(
+    plan: Plan,
+    staging: Staging,
+    tallies: list[Tally],
+    erasures: Erasures,
+    target: Location,
+    tasks: Tasks,
+) -> tuple[Counter[str], set[Erased]]:
+    """The staged posts by their fate, and the accounts that their copies show to be closed."""
+    sizes = {chunk: size for tally in tallies for chunk, size in tally.chunks.items()}
+    if not sizes:
+        return Counter(), set()
+    chunks, rows = list(sizes), sum(sizes.values())
+    cleaning = Cleaning(
+        staging,
+        [source.format for source in plan.sources],
+        plan.pseudonyms,
+        target,
+        max(rows // (_FILES_PER_CORE * tasks.cores), _FEWEST_POSTS_PER_FILE),
+        [source.file.location.identity for source in plan.sources] if plan.is_apart else None,
+    )
+    dumps, pseudonyms = cleaning.dumps, cleaning.pseudonyms
+    buckets, hands = math.ceil(rows / _KEYS_PER_BUCKET), tasks.deal(list(sizes.values()))
+    task_of = {place: task for task, hand in enumerate(hands) for place in hand}
+
+    def send_keys(_: int, places: Iterable[int]) -> Iterator[tuple[int, pa.Table]]:
+        for place in places:
+            yield from keys_by_bucket(staging, place, chunks[place], buckets)
+
+    def judge(_: int, parts: Iterable[pa.Table]) -> Iterator[tuple[int, Any]]:
+        if not (keys := list(parts)):
+            return
+        found = verdicts(pa.concat_tables(keys), dumps)
+        for place, own in found.groupby("place"):
+            yield task_of[place], (place, own[["row", "reason", "repeat"]])
+        # The other posts of a closed account may lie in any chunk.
+        if len(left := found[found.reason == CLOSED]):
+            accounts = closed(pa.Table.from_pandas(left[USER_KEY]), pseudonyms)
+            yield from ((task, (None, accounts)) for task in range(len(hands)))
+
+    def clean(task: int, sent: Iterable[Any]) -> Iterator[tuple[Counter[str], set[Erased]]]:
+        by_place = defaultdict(list)
+        for place, value in sent:
+            by_place[place].append(value)
+        accounts = set().union(*by_place[None])
+        erased = erasures.with_accounts(accounts)
+        counts = [cleaning.clean(chunks[place], by_place[place], erased) for place in hands[task]]
+        yield sum(counts, Counter()), accounts if task == 0 else set()
+
+    steps = Step(len(hands), send_keys), Step(buckets, judge), Step(len(hands), clean)
+    results = tasks.run([(task, place) for place, task in task_of.items()], *steps)
+    return sum((counts for counts, _ in results), Counter()), results[0][1]
+
+
+def _why_nothing_is_kept(counts: Counts, damaged: list[dict[str, Any]]) -> str:
+    if not counts.read:
+        return "The input holds no posts."
+    reasons = ", ".join(f"{number:,} {reason}" for reason, number in counts.dropped.items())
+    message = f"No post is left of the {counts.read:,} records read. Dropped: {reasons}."
+    return f"{message}\n{commonest_damage(damaged)}" if damaged else message

@@ -1,0 +1,49 @@
+"""Work that is split into tasks, in this process. `spark/tasks.py` runs the same on Spark."""
+
+import heapq
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+_JOBS_PER_TASK = 20
+
+
+class Step(NamedTuple):
+    """`work` takes a task's number and the values that were sent to that task."""
+
+    tasks: int
+    work: Callable[[int, Iterable[Any]], Iterable[Any]]
+
+
+class Tasks:
+    cores = 1
+    # Whether all tasks share this machine's memory.
+    is_local = True
+
+    def run(self, sent: Iterable[tuple[int, Any]], *steps: Step) -> list[Any]:
+        """What the last step yields. Each earlier one yields, like `sent`, (task, value) pairs."""
+        for step in steps:
+            received = by_task(sent, step.tasks)
+            sent = [each for task, own in enumerate(received) for each in step.work(task, own)]
+        return list(sent)
+
+    def count_for(self, jobs: int) -> int:
+        """Enough tasks for every core, and few enough that starting them costs little."""
+        return max(min(jobs, self.cores * math.ceil(jobs / (self.cores * _JOBS_PER_TASK))), 1)
+
+    def deal(self, sizes: Sequence[int]) -> list[list[int]]:
+        """For each task, the places of its jobs. The largest left goes to the idlest task."""
+        hands: list[list[int]] = [[] for _ in range(self.count_for(len(sizes)))]
+        loads = [(0, task) for task in range(len(hands))]
+        for place in sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True):
+            load, task = loads[0]
+            hands[task].append(place)
+            heapq.heapreplace(loads, (load + sizes[place], task))
+        return hands
+
+
+def by_task(sent: Iterable[tuple[int, Any]], tasks: int) -> list[list[Any]]:
+    received: list[list[Any]] = [[] for _ in range(tasks)]
+    for task, value in sent:
+        received[task].append(value)
+    return received
