@@ -6,6 +6,8 @@ from functools import reduce
 import numpy as np
 import pyarrow as pa
 
+from traitscope.pipeline.scoring import Scoring
+from traitscope.scorers.topics.scorer import Topics
 from traitscope.slda.design import Designer
 from traitscope.slda.documents import Documents
 from traitscope.slda.fit import fit
@@ -74,3 +76,8 @@ def design_and_shards(texts, settings, folder, runner=run_here, users=None):
 def fit_texts(texts, settings, folder, runner=run_here, users=None):
     design, shards = design_and_shards(texts, settings, folder, runner, users)
     return fit(design, shards, settings, Location.of(folder / "checkpoints"))
+
+
+def score_texts(model, texts):
+    """A row of shares and a label for each text."""
+    return Scoring([Topics(model)]).posts_here(texts)

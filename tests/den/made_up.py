@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 
 from traitscope.den.builder import GraphBuilder
 from traitscope.den.corpus import Corpus
+from traitscope.den.domain import MEASURES
 from traitscope.den.model import DenModel
 from traitscope.den.readers import read_with_arrow
 from traitscope.den.sample import sample_of
@@ -68,3 +69,9 @@ def tiny(*settings):
 
 def model_of(result):
     return DenModel.load(result.folder / result.manifest["models"]["den"]["folder"])
+
+
+def score_users(model, posts):
+    """A row for each user's posts: `status`, and the description's `columns`."""
+    samples = [sample_of(own, model.description.den.max_posts) for own in posts]
+    return model.score_samples(samples).drop(columns=list(MEASURES))
