@@ -4,18 +4,15 @@ import csv
 import io
 import json
 import tempfile
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass
 
 import pyarrow.parquet as pq
 
 from traitscope.settings.input import InputSettings
-from traitscope.sources.audit import damaged_lines
-from traitscope.sources.cleaning import Finishing
-from traitscope.sources.duplicates import keys_by_bucket, verdicts
-from traitscope.sources.parsing import Parsing, Piece
 from traitscope.sources.plan import plan_reading
-from traitscope.sources.staging import Staging
+from traitscope.sources.reading import read_posts
+from traitscope.sources.tasks import Tasks
 from traitscope.store.location import Location
 
 PUBLIC = "https://www.w3.org/ns/activitystreams#Public"
@@ -35,37 +32,20 @@ class Reading:
 
 
 def read(*paths, **settings):
-    """The steps that Spark's tasks take, one after another. Posts come in the input's order."""
+    """What ingest makes of the files, in this process. Posts come in the input's order."""
     plan = plan_reading(list(map(str, paths)), InputSettings(**settings))
     with tempfile.TemporaryDirectory() as folder:
-        work = Location.of(folder)
-        staging, tallies, damaged = Staging(work / "staged"), [], []
-        for index, source in enumerate(plan.sources):
-            pieces = [Piece(source, index, *each) for each in enumerate(source.container.spans())]
-            found = [Parsing(p, staging, plan.filters, plan.pseudonyms).run() for p in pieces]
-            damaged += damaged_lines(source, found, plan.settings)
-            tallies += found
-        chunks = [chunk for tally in tallies for chunk in tally.chunks]
-        keys = [k for each in enumerate(chunks) for _, k in keys_by_bucket(staging, *each, 1)]
-        by_place = defaultdict(list, {place: [rows] for place, rows in verdicts(keys, None)})
-        formats = [source.format for source in plan.sources]
-        closed = frozenset(user for tally in tallies for user in tally.closed_accounts)
-        finishing = Finishing(
-            staging, formats, plan.pseudonyms, closed, work / "posts", 10**6, None
-        )
-        counts = [finishing.finish(chunk, by_place[place]) for place, chunk in enumerate(chunks)]
-        dropped = sum((*counts, *(tally.dropped for tally in tallies)), Counter())
-        posts, labels = _rows(work / "posts"), defaultdict(dict)
-        assert dropped.pop("kept", 0) == len(posts)
-        for claim in _rows(staging.labels):
+        reading = read_posts(plan, Location.of(folder) / "work", Tasks())
+        posts, labels = _rows(reading.files), defaultdict(dict)
+        for claim in _rows(reading.label_files):
             labels[claim["user_id"]][claim["name"]] = claim["value"]
-    return Reading(
-        posts, labels, dict(dropped), damaged, [f.name for f in formats], list(plan.skipped)
-    )
+    audit, formats = reading.audit, [source.format.name for source in plan.sources]
+    assert audit.counts.kept == len(posts)
+    return Reading(posts, labels, audit.counts.dropped, audit.damaged, formats, list(plan.skipped))
 
 
-def _rows(folder):
-    return pq.read_table(folder.address).to_pylist() if folder.exists() else []
+def _rows(files):
+    return [row for file in files for row in pq.read_table(file.address).to_pylist()]
 
 
 def save(path, content):

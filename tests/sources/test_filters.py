@@ -54,9 +54,9 @@ def test_opt_outs_that_cannot_be_read_stop_the_job(refused, tmp_path, encoding):
     assert "missing" in refused(CROWD, exclude_users=str(tmp_path / "none"))
 
 
-def test_a_filter_does_not_hide_a_deletion(reading):
+def test_a_filter_does_not_hide_a_deletion(refused):
     content = json_lines(tweet_v1("1"), {"delete": {"status": {"id": 1}}})
-    assert reading(content, since="2010-01-01", sample=0.9999).posts == []
+    assert refused(content, since="2010-01-01", sample=0.9999).endswith(", 1 deleted.")
 
 
 def test_a_sample_is_of_whole_users_and_grows_without_changing(reading):

@@ -77,5 +77,5 @@ def test_markdown(reading, body, text):
     assert reading(json_lines(comment("a", body)))["text"] == [text or body]
 
 
-def test_a_comment_that_only_quotes_is_empty(reading):
-    assert reading(json_lines(comment("a", "&gt; theirs"))).dropped == {"empty": 1}
+def test_a_comment_that_only_quotes_is_empty(refused):
+    assert refused(json_lines(comment("a", "&gt; theirs"))).endswith("Dropped: 1 empty.")

@@ -78,9 +78,9 @@ def test_an_accent_stored_apart_makes_no_second_user(reading):
     assert reading("user_id,text\nzoé,one\nzoe\u0301,two\n")["user_id"] == ["zoé", "zoé"]
 
 
-def test_the_format_can_be_forced(reading):
+def test_the_format_can_be_forced(reading, refused):
     content = json_lines({"author": "AutoModerator", "body": "**hi**", "subreddit": "tea"})
-    assert reading(content).dropped == {"bot": 1}
+    assert refused(content).endswith("Dropped: 1 bot.")
     assert reading(content, format="table")["text"] == ["**hi**"]
 
 
