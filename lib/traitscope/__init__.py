@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from traitscope.commands.study import study  # noqa: F401
     from traitscope.commands.train import train  # noqa: F401
     from traitscope.errors import TraitscopeError  # noqa: F401
-    from traitscope.scorers.base import Scorer  # noqa: F401
+    from traitscope.scorers.base import Fitted, Scorer  # noqa: F401
 
 __version__ = "0.3.0"
 
@@ -37,7 +37,7 @@ _EXPORTS = {
     "api.results": ["Results"],
     "api.slda": ["SLDA", "SLDAModel"],
     "errors": ["TraitscopeError"],
-    "scorers.base": ["Scorer"],
+    "scorers.base": ["Fitted", "Scorer"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = [*_MODULE_OF, *command_names()]

@@ -70,7 +70,8 @@ def _add_argument(parser: argparse.ArgumentParser, parameter: inspect.Parameter)
     from traitscope.commands._arguments import Option
 
     hint, option = _unpack(parameter.annotation, Option(""))
-    how = _reading_of(hint) | {"help": _escaped(option.help), "default": argparse.SUPPRESS}
+    how: dict[str, Any] = {"help": _escaped(option.help), "default": argparse.SUPPRESS}
+    how |= _reading_of(hint)
     if option.metavar:
         how["metavar"] = option.metavar
     is_required = parameter.default is parameter.empty
@@ -78,7 +79,8 @@ def _add_argument(parser: argparse.ArgumentParser, parameter: inspect.Parameter)
         flag = option.flag or f"--{parameter.name.replace('_', '-')}"
         parser.add_argument(flag, dest=parameter.name, required=is_required, **how)
     else:
-        how |= {} if is_required else {"nargs": "?"}
+        if not is_required:
+            how["nargs"] = "?"
         parser.add_argument(parameter.name, **how)
 
 

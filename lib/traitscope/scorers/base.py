@@ -14,6 +14,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from traitscope.errors import TraitscopeError
 from traitscope.store.checkpoints import lasting_digest
 from traitscope.store.manifest import Facts, ModelEntry
 from traitscope.store.saved_models import write_description
@@ -257,6 +258,10 @@ def post_columns(scorer: Scorer, posts: pa.RecordBatch) -> dict[str, pa.Array]:
     """What it makes of the posts, in its schema's types, and null where they are not English."""
     scores, columns = scorer.score_posts(posts), {}
     for field in scorer.post_schema:
+        if field.name not in scores:
+            raise TraitscopeError(
+                f"`score_posts` of {scorer.name} did not give its column {field.name}."
+            )
         values = scores[field.name]
         array = values if isinstance(values, pa.Array) else pa.array(values, from_pandas=True)
         columns[field.name] = pc.if_else(posts["is_english"], array.cast(field.type), None)

@@ -18,10 +18,6 @@ def write_description(folder: Path, kind: str, format_version: int, **fields: An
     (folder / DESCRIPTION).write_text(json.dumps(description, indent=1), encoding="utf-8")
 
 
-def amend_description(folder: Path, **fields: Any) -> None:
-    write_description(folder, **read_description(folder) | fields)
-
-
 def read_description(folder: Path, newest_format: int | None = None) -> dict[str, Any]:
     """The description; with `newest_format`, only if this release can read the model."""
     try:

@@ -42,7 +42,7 @@ if TYPE_CHECKING:
 _ROUNDING, _OTHER_PRECISION = 0.005, 0.04
 
 
-@dataclass
+@dataclass(repr=False)
 class Den(Scorer):
     stored: ResolvedModel
     # With what the user may set when scoring.

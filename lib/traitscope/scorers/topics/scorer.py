@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 _REFINED_TOLERANCE = 0.04
 
 
-@dataclass
+@dataclass(repr=False)
 class Topics(ShrunkShares):
     model: SldaModel
     saved: ResolvedModel | None = None
