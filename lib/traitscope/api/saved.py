@@ -23,6 +23,7 @@ from traitscope.errors import TraitscopeError
 from traitscope.settings.loading import PathLike
 from traitscope.store.location import Location
 from traitscope.store.saved_models import SPARK_METADATA
+from traitscope.tracking.client import quiet_mlflow
 from traitscope.tracking.registry import ResolvedModel, resolve_model
 from traitscope.tracking.runs import Tracker
 
@@ -65,6 +66,7 @@ class SavedModel(Model, PostParams, MLReadable[Any], MLWritable):
     def write(self) -> MLWriter:
         return _Writer(self)
 
+    @quiet_mlflow()
     def register(self, name: str) -> int:
         """Log the model to a new MLflow run, register it under `name`, and return its version."""
         tracker, registered = Tracker(), None

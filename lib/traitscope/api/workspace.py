@@ -13,7 +13,8 @@ from pyspark.sql import SparkSession
 
 from traitscope.errors import TraitscopeError
 from traitscope.settings.loading import Settings
-from traitscope.spark.session import hide_local_folders, is_local, unwrapping_errors
+from traitscope.spark.local_folders import hide_local_folders
+from traitscope.spark.session import is_local, unwrapping_errors
 from traitscope.spark.workspace import Workspace
 from traitscope.store.location import Location
 from traitscope.store.privacy import make_private_folder

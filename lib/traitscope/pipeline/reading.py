@@ -25,7 +25,7 @@ _LISTED_IN_MANIFEST = 1000
 class Dump:
     plan: Plan
     audit: Audit
-    # With `schema.POSTS`, or `schema.ARRIVALS` if the plan keeps its files apart.
+    # With `schema.POSTS`, or `schema.ARRIVALS` for an inbox.
     posts: Table
     # Each label as it was found, before a user's are compared.
     label_claims: Table
@@ -74,7 +74,7 @@ def read_dump(space: Workspace, plan: Plan) -> Dump:
             "If the ids are not unique, ignore them with --column post_id="
         )
     # A night tells of its opt-outs once it has looked among the earlier posts too.
-    if not plan.is_apart:
+    if not plan.is_inbox:
         note_opt_outs(space, dump.erasures)
     return dump
 
@@ -83,7 +83,7 @@ def read_quietly(space: Workspace, plan: Plan, checkpoint: str) -> Dump:
     spark, fingerprint = space.spark, plan.fingerprint
     folder = space.checkpoint(checkpoint, fingerprint)
     found = read_posts(plan, folder, SparkTasks(spark.sparkContext))
-    posts = Table(spark, found.files, ARRIVALS if plan.is_apart else POSTS, fingerprint)
+    posts = Table(spark, found.files, ARRIVALS if plan.is_inbox else POSTS, fingerprint)
     return Dump(plan, found.audit, posts, Table(spark, found.label_files, LABEL_CLAIMS))
 
 

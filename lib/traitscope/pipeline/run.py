@@ -25,6 +25,7 @@ from traitscope.spark.workspace import Workspace
 from traitscope.store.location import Location
 from traitscope.store.manifest import Facts, Manifest, ModelEntry, Tracking
 from traitscope.store.output import Output
+from traitscope.tracking.client import quiet_mlflow
 from traitscope.tracking.runs import Tracker
 
 log = logging.getLogger(__name__)
@@ -175,7 +176,7 @@ def running(
     """
     folder = Location.of(out)
     _refuse_input_in_output(inputs, folder)
-    with Output(folder, kind or command) as output, ExitStack() as resources:
+    with Output(folder, kind or command) as output, quiet_mlflow(), ExitStack() as resources:
         run = Run(
             command,
             settings,

@@ -25,7 +25,9 @@ _OF_ARCHIVE = (
 _WILDCARD = re.compile(r"[*?\[]")
 
 
-def find_files(inputs: list[str], failures: Failures) -> dict[InputFile, bool]:
+def find_files(
+    inputs: list[str], failures: Failures, *, is_inbox: bool = False
+) -> dict[InputFile, bool]:
     """Each file once, in order of name, and whether the user named that very file."""
     found: dict[InputFile, bool] = {}
     first_seen: dict[tuple[Location, str], InputFile] = {}
@@ -33,7 +35,7 @@ def find_files(inputs: list[str], failures: Failures) -> dict[InputFile, bool]:
         places = [given] if given.exists() else _matches(given)
         # An empty inbox has no match for a pattern, and on an object store no folder either.
         may_be_empty = given.is_on_object_store or _WILDCARD.search(given.address)
-        if not places and not (failures.is_lenient and may_be_empty):
+        if not places and not (is_inbox and may_be_empty):
             raise TraitscopeError(f"There is no file or folder {given}.")
         files = [file for at in places for f in _files_at(at) for file in _unzipped(f, failures)]
         for file in _only_tweets_of_archives(files):

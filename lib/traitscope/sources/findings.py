@@ -52,6 +52,8 @@ def examine(
     settings: InputSettings,
     failures: Failures,
     others: Iterable[InputFile] = (),
+    *,
+    is_inbox: bool = False,
 ) -> Findings:
     """`files` says of each whether the user named it. `others` lie beside them, and stay unread."""
     sources: list[Source] = []
@@ -69,7 +71,7 @@ def examine(
                 sources.append(recognise(file, settings) if is_named else _found(file, settings))
             except Unrecognised as error:
                 # The shell names each file of `inbox/*`.
-                is_list_in_inbox = failures.is_lenient and isinstance(error, ListOfUsers)
+                is_list_in_inbox = is_inbox and isinstance(error, ListOfUsers)
                 if is_named and not (isinstance(error, Empty) or is_list_in_inbox):
                     raise
                 skipped[file] = error

@@ -32,7 +32,7 @@ class Inbox:
     @classmethod
     def at(cls, inputs: list[str], settings: InputSettings) -> "Inbox":
         failures = Failures(is_lenient=True)
-        files = find_files(inputs, failures)
+        files = find_files(inputs, failures, is_inbox=True)
         return cls(files, stamps_of(files), failures, settings)
 
     def other_than(self, known: Mapping[str, str]) -> set[str]:
@@ -46,9 +46,9 @@ class Inbox:
         for place in self._being_written({file.location for file in files}):
             self.failures.wait_for(place)
         others = (file for file in self.files if file not in files)
-        found = examine(files, self.settings, self.failures, others)
+        found = examine(files, self.settings, self.failures, others, is_inbox=True)
         self._fail_useless(found)
-        return Plan.of(found, self.stamps, self.settings, self.failures)
+        return Plan.of(found, self.stamps, self.settings, self.failures, is_inbox=True)
 
     def _fail_useless(self, found: Findings) -> None:
         """Nobody reads a scheduled run's notes, so a file of no use has to be a failure."""

@@ -32,19 +32,27 @@ class Plan:
     settings: InputSettings
     failures: Failures
     stamps: dict[str, str]
+    # The dumps of an inbox are read one by one: each may fail, and they are compared later.
+    is_inbox: bool
 
     @classmethod
     def of(
-        cls, found: Findings, stamps: Mapping[str, str], settings: InputSettings, failures: Failures
+        cls,
+        found: Findings,
+        stamps: Mapping[str, str],
+        settings: InputSettings,
+        failures: Failures,
+        *,
+        is_inbox: bool = False,
     ) -> "Plan":
         """Without the files that have failed."""
         sources = [source for source in found.sources if source.file.location not in failures]
         skipped = {f: why for f, why in found.skipped.items() if f.location not in failures}
         # In an inbox, a dump that was emptied has to withdraw its posts.
-        places = found.places | (found.empty_places if failures.is_lenient else set())
+        places = found.places | (found.empty_places if is_inbox else set())
         pseudonyms = Pseudonyms.from_environment() if settings.pseudonymise else None
         return cls(
-            _numbering_kaggle_users(sources, may_have_others=failures.is_lenient),
+            _numbering_kaggle_users(sources, may_have_others=is_inbox),
             {file.identity: str(why) for file, why in skipped.items()},
             Filters(settings),
             Erasures.listed_in(settings.exclude_users, pseudonyms),
@@ -52,12 +60,8 @@ class Plan:
             settings,
             failures,
             {at.identity: stamps[at.identity] for at in sorted(places) if at not in failures},
+            is_inbox,
         )
-
-    @property
-    def is_apart(self) -> bool:
-        """Whether each file stands alone: it may fail, and is compared with the others later."""
-        return self.failures.is_lenient
 
     @property
     def likely_size(self) -> int:
@@ -74,7 +78,7 @@ class Plan:
         names = [sorted(read_names(path)) for path in (settings.users, settings.bots)]
         erased = sorted(self.erasures.listings), sorted(self.erasures.accounts)
         key = self.pseudonyms and self.pseudonyms.fingerprint
-        return digest_of(self.stamps, settings, names, erased, key, self.is_apart)
+        return digest_of(self.stamps, settings, names, erased, key, self.is_inbox)
 
 
 def plan_reading(inputs: list[str], settings: InputSettings) -> Plan:

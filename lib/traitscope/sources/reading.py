@@ -55,7 +55,7 @@ class Audit(BaseModel):
 
 @dataclass(frozen=True)
 class Reading:
-    """`files` have `schema.POSTS`, or `schema.ARRIVALS` if the plan keeps its files apart."""
+    """`files` have `schema.POSTS`, or `schema.ARRIVALS` for an inbox."""
 
     files: list[Location]
     label_files: list[Location]
@@ -82,7 +82,7 @@ def _read(plan: Plan, staging: Staging, target: Location, tasks: Tasks) -> Audit
     dropped = sum((tally.dropped for tally in tallies), fates)
     kept = dropped.pop("kept", 0)
     counts = Counts(read=kept + dropped.total(), kept=kept, dropped=dict(sorted(dropped.items())))
-    if not kept and not plan.is_apart:
+    if not kept and not plan.is_inbox:
         raise TraitscopeError(_why_nothing_is_kept(counts, damaged))
     return Audit(
         counts=counts,
@@ -97,7 +97,7 @@ def _read(plan: Plan, staging: Staging, target: Location, tasks: Tasks) -> Audit
 def _check(plan: Plan, source: Source, tallies: list[Tally]) -> list[dict[str, Any]]:
     """The source's damaged lines. One that changed meanwhile, or has too many, fails."""
     file = source.file.location
-    if plan.is_apart and file.stamp() != plan.stamps[file.identity]:
+    if plan.is_inbox and file.stamp() != plan.stamps[file.identity]:
         plan.failures.wait_for(file)
         return []
     with plan.failures.of(file):
@@ -163,7 +163,7 @@ def _clean(
         plan.pseudonyms,
         target,
         max(rows // (_FILES_PER_CORE * tasks.cores), _FEWEST_POSTS_PER_FILE),
-        [source.file.location.identity for source in plan.sources] if plan.is_apart else None,
+        [source.file.location.identity for source in plan.sources] if plan.is_inbox else None,
     )
     dumps, pseudonyms = cleaning.dumps, cleaning.pseudonyms
     buckets, hands = math.ceil(rows / _KEYS_PER_BUCKET), tasks.deal(list(sizes.values()))

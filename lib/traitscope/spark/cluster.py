@@ -1,8 +1,6 @@
 """Fails at once, with the cause, where Spark would wait for ever or fail in every task."""
 
-import contextlib
 import threading
-from typing import Any
 
 from py4j.protocol import Py4JError
 from pyspark import SparkConf, SparkContext
@@ -34,8 +32,6 @@ def check_gpu_request(conf: SparkConf) -> None:
 
 def check_executors(context: SparkContext, wait_seconds: float) -> None:
     """Whether an executor comes, and has this release."""
-    if str(context.master).startswith("spark://"):
-        _check_workers(context)
 
     def release(_: int) -> str:
         try:
@@ -65,43 +61,7 @@ def check_executors(context: SparkContext, wait_seconds: float) -> None:
 
 
 def _request(context: SparkContext) -> str:
-    return "{} cores, {} MiB and {} GPUs".format(*_needs(context))
-
-
-def _needs(context: SparkContext) -> tuple[int, int, int]:
     conf = context.getConf()
     cores = conf.get("spark.executor.cores", conf.get("spark.task.cpus", "1"))
-    memory = context._jsc.sc().executorMemory()
-    return int(cores), memory, int(conf.get(EXECUTOR_GPUS, "0"))
-
-
-def _check_workers(context: SparkContext) -> None:
-    """A standalone master keeps a job waiting that none of its workers is large enough for."""
-    sizes = []
-    # Only the JVM can ask the master, and not by a public interface. Without it, the wait decides.
-    with contextlib.suppress(Py4JError, TypeError):
-        sizes = [
-            (worker.cores(), worker.memory(), _gpus(worker))
-            for worker in _master_state(context).workers()
-            if worker.isAlive()
-        ]
-    needs = _needs(context)
-    if sizes and not any(all(map(int.__ge__, size, needs)) for size in sizes):
-        raise TraitscopeError(
-            f"An executor asks for {_request(context)}, which no worker has. The largest has "
-            "{} cores, {} MiB and {} GPUs.".format(*max(sizes, key=lambda size: size[::-1]))
-        )
-
-
-def _master_state(context: SparkContext) -> Any:
-    jvm: Any = context._jvm
-    spark = jvm.org.apache.spark
-    address = spark.rpc.RpcAddress.fromSparkURL(context.master)
-    master = context._jsc.sc().schedulerBackend().rpcEnv().setupEndpointRef(address, "Master")
-    request = getattr(getattr(spark.deploy, "DeployMessages$RequestMasterState$"), "MODULE$")
-    return master.askSync(request, jvm.scala.reflect.ClassTag.Any())
-
-
-def _gpus(worker: Any) -> int:
-    gpus = worker.resourcesInfo().get("gpu")
-    return len(gpus.get().addresses()) if gpus.isDefined() else 0
+    memory, gpus = conf.get("spark.executor.memory", "1g"), conf.get(EXECUTOR_GPUS, "0")
+    return f"{cores} cores, {memory} of memory and {gpus} GPUs"

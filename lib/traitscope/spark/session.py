@@ -4,7 +4,6 @@ import contextlib
 import math
 import os
 import re
-import shutil
 import signal
 import sys
 import threading
@@ -13,17 +12,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import joblib
-import psutil
-from pyspark import SparkConf, SparkContext, SparkFiles
-from pyspark.errors import PySparkRuntimeError
+from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
 
 from traitscope.errors import TraitscopeError
-from traitscope.failures import TEMPORARY_FOLDER, is_full_disk, note_free_space
 from traitscope.settings.run import SparkSettings
 from traitscope.spark.cluster import check_executors, check_gpu_request, is_local_master
+from traitscope.spark.java import has_spark_context, join_jvm, launch_jvm
+from traitscope.spark.local_folders import hide_local_folders, note_local_space
 from traitscope.store.location import Location
-from traitscope.store.privacy import make_private
 
 _DEFAULTS = {
     "spark.app.name": "traitscope",
@@ -50,16 +47,7 @@ _LOCAL_DEFAULTS = {
     # Only the UI would show the plans that Spark spells out for every query.
     "spark.sql.ui.explainMode": "simple",
 }
-# Or Java collects in full while it loads Spark, and lets its young generation fill the heap.
-_JAVA_OPTIONS = "-XX:+UseParallelGC -XX:MetaspaceSize=256m -Xmn256m"
-# Python does the heavy work, so Java's optimising compiler costs more than it saves up to here.
-_MEDIUM_BYTES = 2**32
-_QUICK_JAVA = (
-    f"{_JAVA_OPTIONS} -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m "
-    # It loads only Spark's own classes.
-    "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
-)
-# On a small input, generating code and planning anew do too.
+# On a small input, generating code and planning anew cost more than they save.
 _SMALL_BYTES = 2**24
 _SMALL_INPUT = {
     "spark.sql.adaptive.enabled": "false",
@@ -70,8 +58,6 @@ _SMALL_INPUT = {
 }
 # Below this, loading the libraries in a second Python worker is not worth it.
 _TINY_BYTES = 2**19
-_LOCAL_FOLDER = "Spark's local folder, SPARK_LOCAL_DIRS"
-_COARSEST_FILE_TIME_SECONDS = 2
 _RAISED_ON_EXECUTOR = re.compile(
     r"traitscope\.errors\.TraitscopeError: (.+?)(?:\n\n|\n\t|\Z)", re.S
 )
@@ -102,7 +88,7 @@ def spark_session(
                 spark.sparkContext.cancelAllJobs()
             raise
         except Exception as error:
-            _note_free_space(error, settings, log_file)
+            note_local_space(error, settings, log_file)
             raise
 
 
@@ -117,35 +103,9 @@ def _keeping_ctrl_c() -> Iterator[None]:
             signal.signal(signal.SIGINT, handler)
 
 
-def _note_free_space(error: Exception, settings: SparkSettings, log_file: Path) -> None:
-    note_free_space(error, log_file.parent.parent, TEMPORARY_FOLDER)
-    for number, folder in enumerate(_local_folders(settings.conf.get("spark.local.dir", "/tmp"))):
-        role = f"{_LOCAL_FOLDER}, entry {number + 1}" if number else _LOCAL_FOLDER
-        note_free_space(error, folder, role)
-
-
-def _local_folders(configured: str) -> list[Path]:
-    folders = os.environ.get("SPARK_LOCAL_DIRS") or configured
-    return [Path(folder).absolute() for folder in folders.split(",") if folder]
-
-
-def hide_local_folders(spark: SparkSession) -> None:
-    """Spark leaves its shuffles open to all. On executors, the cluster's manager closes them."""
-    context = spark.sparkContext
-    in_use = Path(SparkFiles.getRootDirectory()).parent.parent
-    # Spark does not tell its folder's name, so this takes the user's that are as new as it.
-    started = context.startTime / 1000 - _COARSEST_FILE_TIME_SECONDS
-    for root in {in_use, *_local_folders(context.getConf().get("spark.local.dir", ""))}:
-        for folder in root.glob("blockmgr-*"):
-            with contextlib.suppress(FileNotFoundError):
-                found = folder.lstat()
-                if found.st_uid == os.getuid() and found.st_mtime >= started:
-                    make_private(Location.of(folder))
-
-
 def callers_session() -> SparkSession | None:
     """Also one that another thread started, or that is a bare SparkContext so far."""
-    if SparkContext._active_spark_context is None:
+    if not has_spark_context():
         return None
     return SparkSession.getActiveSession() or SparkSession.builder.getOrCreate()
 
@@ -162,7 +122,7 @@ def start_spark(
 ) -> SparkSession:
     is_submitted = "PYSPARK_GATEWAY_PORT" in os.environ
     if is_submitted:
-        SparkContext._ensure_initialized()
+        join_jvm()
     conf = SparkConf(loadDefaults=is_submitted)
     conf.setIfMissing("spark.master", settings.master)
     is_one_machine = conf.get("spark.master", "").startswith("local")
@@ -177,8 +137,7 @@ def start_spark(
     if is_one_machine:
         os.environ["PYSPARK_PYTHON"] = sys.executable
     if not is_submitted:
-        is_quick = is_one_machine and input_bytes <= _MEDIUM_BYTES
-        _launch_jvm(settings, _QUICK_JAVA if is_quick else _JAVA_OPTIONS, log_file)
+        launch_jvm(settings, log_file, input_bytes if is_one_machine else math.inf)
     spark = SparkSession.builder.config(conf=conf).getOrCreate()
     hide_local_folders(spark)
     return spark
@@ -202,40 +161,6 @@ def is_local(context: SparkContext) -> bool:
     return is_local_master(str(context.master))
 
 
-def _launch_jvm(settings: SparkSettings, java_options: str, log_file: Path) -> None:
-    """Every later session of this process inherits these, so nothing of one input's is here."""
-    require_java()
-    properties = {
-        "spark.master": settings.master,
-        "spark.driver.memory": settings.driver_memory,
-        "spark.driver.extraJavaOptions": java_options,
-        **settings.conf,
-    }
-    conf = SparkConf(loadDefaults=False).setAll(list(properties.items()))
-    # The JVM and its Python workers keep the standard error that it is launched with.
-    terminal, earlier = os.dup(2), set(psutil.Process().children())
-    try:
-        with log_file.open("ab") as log:
-            os.dup2(log.fileno(), 2)
-            SparkContext._ensure_initialized(conf=conf)
-    except KeyboardInterrupt:
-        # A JVM that is still starting ignores Ctrl-C, and does not yet watch its parent.
-        for launcher in set(psutil.Process().children()) - earlier:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                for process in (launcher, *launcher.children(recursive=True)):
-                    process.terminate()
-        raise
-    except PySparkRuntimeError as error:
-        _note_free_space(error, settings, log_file)
-        if is_full_disk(error):
-            raise
-        said = log_file.read_text(errors="replace").strip().splitlines()[:2]
-        raise TraitscopeError("\n".join(["Java did not start.", *said, INSTALL_JAVA])) from None
-    finally:
-        os.dup2(terminal, 2)
-        os.close(terminal)
-
-
 @contextmanager
 def unwrapping_errors() -> Iterator[None]:
     """Raises our own error, dug out of the stack traces that Spark wraps an executor's in."""
@@ -247,25 +172,9 @@ def unwrapping_errors() -> Iterator[None]:
         raise
 
 
-INSTALL_JAVA = (
-    "Spark needs Java 17 or newer. Install it with one of:\n"
-    "  sudo apt-get install openjdk-17-jre-headless\n"
-    "  brew install openjdk@17\n"
-    "  conda install -c conda-forge openjdk=17"
-)
-
-
-def require_java() -> None:
-    """Use `JAVA_HOME`, else the Java of this Python environment, else the one on the path."""
-    if os.environ.get("JAVA_HOME"):
-        return
-    if shutil.which("java", path=os.path.join(sys.prefix, "bin")):
-        os.environ["JAVA_HOME"] = sys.prefix
-    elif not shutil.which("java"):
-        raise TraitscopeError(INSTALL_JAVA)
-
-
 def warm_up_sql(spark: SparkSession, folder: Location) -> None:
+    """The first query takes seconds whatever the data, and a job's first stages need no SQL."""
+
     def query() -> None:
         # The job may end first, and stop Spark.
         with contextlib.suppress(Exception):

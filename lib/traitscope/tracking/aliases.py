@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-
-from mlflow import MlflowClient
-from mlflow.exceptions import MlflowException
+from typing import TYPE_CHECKING
 
 from traitscope.errors import TraitscopeError, brief
-from traitscope.tracking.client import connect
+from traitscope.tracking.client import connect, quiet_mlflow
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
 
 CHAMPION = "champion"
 _REPLACED = "traitscope.replaced"
@@ -42,11 +43,14 @@ def roll_back(name: str) -> int:
 
 
 @contextmanager
-def _registry(name: str) -> Iterator[MlflowClient]:
-    try:
-        yield connect()
-    except MlflowException as error:
-        raise TraitscopeError(
-            f"Cannot use the registered model {name}: {brief(error)}\n"
-            "MLFLOW_TRACKING_URI says which store is asked."
-        ) from None
+def _registry(name: str) -> Iterator["MlflowClient"]:
+    with quiet_mlflow():
+        from mlflow.exceptions import MlflowException
+
+        try:
+            yield connect()
+        except MlflowException as error:
+            raise TraitscopeError(
+                f"Cannot use the registered model {name}: {brief(error)}\n"
+                "MLFLOW_TRACKING_URI says which store is asked."
+            ) from None

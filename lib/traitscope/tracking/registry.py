@@ -8,7 +8,7 @@ from traitscope.store.location import Location
 from traitscope.store.manifest import read_manifest
 from traitscope.store.results import StoredResults
 from traitscope.store.saved_models import DESCRIPTION, fingerprint, read_description
-from traitscope.tracking.client import connect
+from traitscope.tracking.client import connect, quiet_mlflow
 
 MLFLOW_URIS = ("models:/", "runs:/")
 
@@ -58,6 +58,7 @@ def fetch_version(name: str, version: int, scratch: Path) -> ResolvedModel:
     return ResolvedModel(_saved_model_in(Location.of(target), "traitscope", target), uri, uri)
 
 
+@quiet_mlflow()
 def _download(reference: str, target: Path) -> str:
     """Download by version number, so that an alias that moves meanwhile changes nothing."""
     import mlflow
@@ -85,6 +86,7 @@ def _download(reference: str, target: Path) -> str:
     return uri
 
 
+@quiet_mlflow()
 def _saved_model_in(source: Location, kind: str, target: Path) -> Path:
     """`source` is a saved model, a command's output folder or an MLflow model."""
     manifest = read_manifest(source)

@@ -24,6 +24,7 @@ class Tracker:
     def __init__(self) -> None:
         self._run_id: str | None = None
         self._starting: threading.Thread | None = None
+        self._has_started = threading.Event()
         self.unlogged: list[str] = []
         self._failure: str | None = None
 
@@ -31,7 +32,8 @@ class Tracker:
     def run_id(self) -> str | None:
         """Waits for the run to have started."""
         if self._starting and self._starting is not threading.current_thread():
-            self._starting.join()
+            # Not `join`, which a signal leaves believing that the thread has ended.
+            self._has_started.wait()
         return self._run_id
 
     def start(self, command: str, settings: TrackingSettings, params: Mapping[str, Any]) -> None:
@@ -47,6 +49,7 @@ class Tracker:
             run = client.create_run(experiment_id(client, name), tags=tags, run_name=command)
             self._run_id = run.info.run_id
         self.log_params(params)
+        self._has_started.set()
 
     def require_store(self) -> None:
         """For work whose point is the registry."""

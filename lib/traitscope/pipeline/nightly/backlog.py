@@ -16,7 +16,7 @@ from traitscope.sources.pseudonyms import Pseudonyms, real_path
 from traitscope.sources.user_lists import read_names
 from traitscope.store.checkpoints import lasting_digest
 from traitscope.store.location import Location
-from traitscope.store.manifest import live_files, read_manifest
+from traitscope.store.manifest import Nights, live_files, read_manifest
 from traitscope.store.results import StoredResults, dataset_of
 
 ERASURES_TABLE = "state/erasures"
@@ -84,10 +84,13 @@ class Backlog:
         return Inbox.at(self.inputs, self.settings.input)
 
     @property
+    def nights(self) -> Nights | None:
+        return self.last.manifest.incremental if self.last else None
+
+    @property
     def dumps(self) -> dict[str, str]:
         """The stamps of those scored so far."""
-        nights = self.last and self.last.manifest.incremental
-        return nights.dumps if nights else {}
+        return self.nights.dumps if self.nights else {}
 
     @cached_property
     def plan(self) -> Plan:
@@ -126,8 +129,7 @@ class Backlog:
 
     @property
     def has_other_selection(self) -> bool:
-        nights = self.last and self.last.manifest.incremental
-        return bool(nights and nights.selection != self.selection)
+        return bool(self.nights and self.nights.selection != self.selection)
 
     @property
     def earlier_tables(self) -> ScoreSettings:
@@ -151,8 +153,7 @@ class Backlog:
     @property
     def likely_size(self) -> int:
         """Of the text that the night will handle, in bytes: it is only for tuning."""
-        nights = self.last and self.last.manifest.incremental
-        return self.plan.likely_size + _BYTES_OF_A_POST * (nights.posts if nights else 0)
+        return self.plan.likely_size + _BYTES_OF_A_POST * (self.nights.posts if self.nights else 0)
 
     def files(self, table: str) -> list[Location]:
         return live_files(self.folder, self.last.manifest, table) if self.last else []

@@ -5,6 +5,7 @@ and counts, a sample of each user's texts, and the erased accounts.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
@@ -28,17 +29,27 @@ from traitscope.pipeline.run import Run
 from traitscope.pipeline.score import Update
 from traitscope.pipeline.scoring import Scoring
 from traitscope.scorers.base import Scorer
+from traitscope.sources.erasure import Erasures
 from traitscope.sources.pseudonyms import real_path, stored_path
 from traitscope.spark.tables import Table, materialise
 from traitscope.spark.tasks import spread
 from traitscope.store.arrow_tables import parquet_files, write_parquet
 from traitscope.store.checkpoints import digest_of
-from traitscope.store.manifest import Facts, ModelEntry, Nights
+from traitscope.store.manifest import Counts, Facts, ModelEntry, Nights
 from traitscope.store.schema import CLAIMS, POST_KEY, POSTS, USER_KEY
 
 # One task judges the claims of about this many posts.
 _CLAIMS_IN_A_TASK = 500_000
 _ADDED = POSTS.append(CLAIMS.field("source"))
+
+
+class _Settled(NamedTuple):
+    """Every claim with its fate, and what follows from those."""
+
+    claims: DataFrame
+    erasures: Erasures
+    counts: Counts
+    id_conflicts: int
 
 
 class Night(Update):
@@ -62,8 +73,9 @@ class Night(Update):
             raise TraitscopeError("The inbox holds no post yet, so nothing was written.")
         with run.stage("merge", "Comparing with earlier dumps"):
             self._posts = self._table_of_dumps("posts")
+            self._settled = self._settle()
             self._changes = Changes(
-                self._judge(),
+                self._settled.claims,
                 self._posts.rows(PLACED_POSTS),
                 run.work,
                 self._scoring.window,
@@ -107,12 +119,12 @@ class Night(Update):
         return stored.replace(self._changes.users, USER_KEY, rows)
 
     def facts(self, posts: DataFrame) -> Facts:
-        run, backlog = self.run, self._backlog
+        run, backlog, settled = self.run, self._backlog, self._settled
         nights = Nights(
             new_dumps=len(self._read),
             users_updated=self._changes.users.count(),
             posts=posts.count(),
-            id_conflicts=self._id_conflicts,
+            id_conflicts=settled.id_conflicts,
             selection=backlog.selection,
             pseudonyms=backlog.pseudonyms_fingerprint,
             dumps=backlog.dumps | self._read,
@@ -128,7 +140,9 @@ class Night(Update):
         )
         if self._waiting:
             run.note(waiting_note(self._waiting), names_files=True)
-        own = Facts(counts=self._counts, opt_outs=opt_outs_of(self._erasures), incremental=nights)
+        own = Facts(
+            counts=settled.counts, opt_outs=opt_outs_of(settled.erasures), incremental=nights
+        )
         return self.dump.facts | own
 
     def _require_dumps(self, readable: dict[str, str]) -> None:
@@ -154,8 +168,8 @@ class Night(Update):
         )
         return StoredTable(self.run.spark, self.run.output, name, parquet_files(folder))
 
-    def _judge(self) -> DataFrame:
-        """Every claim with its fate. Those that may still count are stored."""
+    def _settle(self) -> _Settled:
+        """Also stores the erasures, and the claims that may still count."""
         run, backlog, table = self.run, self._backlog, self._table_of_dumps("state/claims")
         pseudonyms = self.dump.plan.pseudonyms
         source = {
@@ -163,27 +177,27 @@ class Night(Update):
         }
         order = {name: place for place, name in enumerate(source.values())}
         judge = Judge(order, [source[path] for path in self._read], self.dump.erasures)
-        nights = backlog.last and backlog.last.manifest.incremental
+        nights = backlog.nights
         size = self.dump.audit.counts.read + (nights.posts if nights else 0)
         tasks = max(run.spark.sparkContext.defaultParallelism, size // _CLAIMS_IN_A_TASK)
         new = self.dump.posts.rows.select(CLAIMS.names)
-        claims, self._erasures = judge.all_claims(table.rows(CLAIMS), new, tasks, run.work)
+        claims, erasures = judge.all_claims(table.rows(CLAIMS), new, tasks, run.work)
 
         staying = claims.where(~is_gone())
         added = staying.where(is_new()).select(CLAIMS.names)
         table.revise(claims.where(is_gone() & ~is_new()), staying, added)
-        if self._erasures:
-            write_parquet(run.work / "erasures.parquet", self._erasures.to_arrow())
+        if erasures:
+            write_parquet(run.work / "erasures.parquet", erasures.to_arrow())
             run.output.add_table(ERASURES_TABLE, [run.work / "erasures.parquet"])
-        note_opt_outs(run, self._erasures)
-        self._counts, self._id_conflicts = recount(claims, self.dump.audit.counts)
+        note_opt_outs(run, erasures)
+        counts, id_conflicts = recount(claims, self.dump.audit.counts)
         # An earlier post that loses to a new one is in no count of tonight's.
-        if self._id_conflicts > (nights.id_conflicts if nights else 0):
+        if id_conflicts > (nights.id_conflicts if nights else 0):
             run.note(
-                f"{self._id_conflicts:,} posts so far are left out for having the id of a post in "
+                f"{id_conflicts:,} posts so far are left out for having the id of a post in "
                 "another dump. If the ids are not unique, add --column post_id= --backfill"
             )
-        return claims
+        return _Settled(claims, erasures, counts, id_conflicts)
 
     def _posts_to_score(self) -> tuple[Table, Table | None]:
         """Those that come, and the others of the touched users, with what is kept of their text."""
