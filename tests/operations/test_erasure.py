@@ -53,12 +53,11 @@ def test_a_closed_account_takes_all_its_posts(write, tmp_path):
     assert (found["user_id"], found.dropped) == (["bob"], {"deleted_author": 3})
 
 
-def test_a_link_or_another_date_does_not_show_a_closed_account(reading):
+def test_a_link_or_another_date_does_not_show_a_closed_account(tmp_path):
     link = submission("s", author="annabel")
     later = {**UNSIGNED, "created_utc": 1500000000}
-    assert reading(json_lines(link, {**link, "author": "[deleted]"}, *ANN, later))["post_id"] == [
-        "a2"
-    ]
+    found = read(as_json(tmp_path / "1", link, {**link, "author": "[deleted]"}, *ANN, later))
+    assert found["post_id"] == ["a2"]
 
 
 def test_a_closed_account_spares_its_namesake_on_another_platform(tmp_path):

@@ -11,6 +11,7 @@ import pytest
 import traitscope
 from conftest import DEMO
 from scorers.own import Letters, Stops, Surplus, Variety
+from traitscope.api.workspace import working
 from traitscope.pipeline.distributed import scored_rows, state_rows, user_rows
 from traitscope.pipeline.scoring import Scoring
 from traitscope.scorers.base import Request
@@ -173,10 +174,12 @@ def test_spark_equals_pandas(case, spark):
     scoring, table = Scoring([case.scorer]), case.scorer.table
     texts = case.posts.groupby("user_id").text.agg(list)
     rows = spark.createDataFrame(case.posts).repartition(3)
-    on_spark = user_rows(scoring, state_rows(scoring, rows), table).toPandas()
+    with working(settings_of(None, SETTINGS), spark) as space:
+        placed = Scoring([case.scorer.on_executors(space)])
+    on_spark = user_rows(placed, state_rows(placed, rows), table).toPandas()
     case.assert_same(on_spark, scoring.users_here(list(texts), table).assign(user_id=texts.index))
     if names := scoring.post_schema.names:
-        scored = scored_rows(scoring, rows).toPandas()
+        scored = scored_rows(placed, rows).toPandas()
         pd.testing.assert_frame_equal(scored[names], scoring.posts_here(list(scored.text)))
 
 
