@@ -76,6 +76,29 @@ def test_an_opt_out_follows_the_account_even_from_a_post_that_is_filtered_out(tm
     assert (found["user_id"], found.dropped) == (["12"], {"excluded_user": 2})
 
 
+@pytest.mark.parametrize("pseudonymise", [False, True])
+def test_an_opt_out_is_matched_by_a_retweet_or_an_identity_event(
+    pseudonymise, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("TRAITSCOPE_PSEUDONYM_KEY", SECRET)
+    retweet = renamed("2", "NewName") | {"text": "RT @other: fine words"}
+    identity = {
+        "did": "did:plc:ann",
+        "time_us": 1,
+        "kind": "identity",
+        "identity": {"handle": "ann.example"},
+    }
+    files = (
+        as_json(tmp_path / "1", renamed("1", "OldName"), retweet),
+        as_json(tmp_path / "2", event("a"), identity),
+    )
+    listed = str(save(tmp_path / "list", "@newname\n@ann.example\n"))
+    found = read(
+        *files, as_json(tmp_path / "3", BOB), exclude_users=listed, pseudonymise=pseudonymise
+    )
+    assert (found["platform"], found.dropped["excluded_user"]) == (["reddit"], 2)
+
+
 class Folder:
     def __init__(self, path, pseudonymise):
         self.inbox, self.out, self.list = path / "inbox", path / "out", path / "opt-outs.txt"

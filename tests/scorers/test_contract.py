@@ -1,6 +1,7 @@
 """What every Scorer must do. A new built-in one is added to `CASES`."""
 
 import json
+import os
 from dataclasses import dataclass
 
 import numpy as np
@@ -165,8 +166,7 @@ def test_it_scores_alike_when_saved_and_loaded(case, tmp_path):
     case.scorer.save(tmp_path / "saved")
     loaded = case.scorer.load(ResolvedModel.of_folder(tmp_path / "saved", "a copy"))
     assert (loaded.name, loaded.user_schema) == (case.scorer.name, case.scorer.user_schema)
-    if hasattr(loaded, "with_settings"):
-        loaded = loaded.with_settings(settings_of(None, SETTINGS), print)
+    loaded = loaded.with_settings(Request(settings_of(None, SETTINGS), tmp_path, print))
     case.assert_same(case.rows_here([case.posts], loaded), case.rows_here([case.posts]))
 
 
@@ -231,6 +231,19 @@ def test_a_scorer_that_is_fitted_keeps_the_first_nights_fit(spark, tmp_path):
     (tmp_path / "2.csv").write_text("user_id,text\nuser2,one\n")
     with pytest.raises(traitscope.TraitscopeError, match="differ in the scorer surplus"):
         traitscope.score(tmp_path / "*.csv", tmp_path / "out", **options)
+
+
+def test_an_option_that_has_no_effect_is_named(runs, tmp_path):
+    def notes(changes=None, **choices):
+        said = []
+        requested_scorers(Request(settings_of(None, changes), tmp_path, said.append, **choices))
+        return " ".join(said)
+
+    topics = os.fspath(runs["all"].once)
+    assert "no effect: slda.refine." in notes({"slda.refine": True, "slda.seed": 0}, topics=topics)
+    assert "--topics has no effect" in notes(topics=topics, only="den")
+    assert "--model has no effect" in notes(model="any", only="pen")
+    assert notes(topics=topics) == ""
 
 
 class Clashing(Stops):

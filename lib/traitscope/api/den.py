@@ -31,6 +31,7 @@ from traitscope.den.starter import STARTER_MODEL
 from traitscope.errors import TraitscopeError
 from traitscope.pipeline.reading import labels_by_user
 from traitscope.pipeline.scoring import Scoring
+from traitscope.scorers.base import Request
 from traitscope.scorers.den.scorer import Den
 from traitscope.scorers.topics.shares import GivenShares
 from traitscope.settings.loading import Overrides, PathLike
@@ -160,7 +161,7 @@ class DENModel(SavedModel):
         return super().transform(dataset, params)
 
     def _transform(self, dataset: Frame) -> Frame:
-        den = self._scorer.with_settings(self._settings(), log.warning)
+        den = self._scorer.with_settings(Request(self._settings(), self._saved.folder, log.warning))
         if isinstance(dataset, pd.DataFrame):
             return self._score_here(dataset, den)
         with working(self._settings(), require_spark(dataset)) as space:

@@ -51,6 +51,13 @@ class Request:
     topics: str | None = None
     only: str | None = None
 
+    def note_ignored(self, settings: Sequence[str]) -> None:
+        if settings:
+            self.note(
+                f"A saved model keeps its own settings, so these have no effect: "
+                f"{', '.join(settings)}."
+            )
+
 
 class Fitted(NamedTuple):
     """`columns` is a folder with a table for each batch of the posts, which `score_posts` gets too.
@@ -158,6 +165,10 @@ class Scorer:
     def requested(cls, request: Request) -> Scorer | None:
         """The scorer, if this run wants it. Whatever can fail before the work starts fails here."""
         return cls()
+
+    def with_settings(self, request: Request) -> Self:
+        """For a saved model: with what the user may change of it, and a note on the rest."""
+        return self
 
     def fit(self, posts: Table, space: Workspace) -> Fitted:
         """Called if it `needs_fit`. The result is calibrated, saved and loaded again."""

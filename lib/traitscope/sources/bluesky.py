@@ -8,6 +8,7 @@ import msgspec
 from traitscope.sources.dates import timestamp
 from traitscope.sources.records import (
     FINAL,
+    Alias,
     ClosedAccount,
     Damaged,
     Format,
@@ -37,12 +38,17 @@ class _Account(msgspec.Struct):
     status: str | None = None
 
 
+class _Identity(msgspec.Struct):
+    handle: str | None = None
+
+
 class Event(msgspec.Struct):
     did: str
     time_us: Annotated[int, msgspec.Meta(ge=0, lt=FINAL)]
     kind: str
     commit: _Commit | None = None
     account: _Account | None = None
+    identity: _Identity | None = None
 
 
 class Bluesky(Format):
@@ -57,6 +63,8 @@ class Bluesky(Format):
         commit = record.commit
         if record.account and record.account.status == "deleted":
             return ("notice", ClosedAccount("bluesky", record.did))
+        if record.identity:
+            return ("notice", Alias("bluesky", record.did, record.identity.handle))
         if record.kind in ("identity", "account", "sync"):
             return ("notice",)
         if not commit:

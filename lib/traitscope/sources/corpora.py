@@ -9,7 +9,7 @@ from traitscope.settings.input import InputSettings
 from traitscope.sources.dates import MISSING
 from traitscope.sources.labels import LabelColumn
 from traitscope.sources.markup import from_markdown, unescape
-from traitscope.sources.records import Item, Post, identified
+from traitscope.sources.records import Alias, Item, Post, identified
 from traitscope.sources.reddit import DELETED_AUTHOR, Reddit, Thing
 from traitscope.sources.table import Row, Table
 
@@ -60,7 +60,9 @@ class TweetTable(Table):
         mark = self.cell(row, "retweet")
         is_marked = mark is not None and mark.lower() not in _NOT_MARKED
         is_retweet = is_marked or self.text_of(row).startswith("RT @")
-        return ("retweet",) if is_retweet else super().posts(row, user_id)
+        if is_retweet:
+            return "retweet", Alias(self.platform_of(row), user_id, self.cell(row, "handle"))
+        return super().posts(row, user_id)
 
     def plain_text(self, texts: pa.Array) -> pa.Array:
         return unescape(texts)

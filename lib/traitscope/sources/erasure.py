@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from traitscope.sources.pseudonyms import Pseudonyms
+from traitscope.sources.records import Alias
 from traitscope.sources.user_lists import listed_as, read_entries
 from traitscope.store.arrow_tables import each_distinct
 from traitscope.store.location import Location
@@ -100,21 +101,29 @@ class Erasures:
             for entry in self._entries_by_name.get(_hash(name), ())
         }
 
+    def listed_as_any(self, alias: Alias, pseudonyms: Pseudonyms | None) -> set[Erased]:
+        """The account, if a list names it by its id or by that handle."""
+        names = [listed_as(name, pseudonyms) for name in (alias.user_id, alias.handle) if name]
+        if not (alias.user_id and any(map(self.lists, names))):
+            return set()
+        return self.named(
+            names, [account_hash(alias.platform, alias.user_id, pseudonyms)] * len(names)
+        )
+
     def listed_among(self, posts: pa.Table, pseudonyms: Pseudonyms | None) -> set[Erased]:
-        """The authors that a list names by their id, or by any handle that these posts show."""
-        found: set[Erased] = set()
+        """The same for the authors of these posts."""
         if not self.listings:
-            return found
+            return set()
 
         def is_listed(name: str) -> bool:
             return self.lists(listed_as(name, pseudonyms))
 
-        for column in ("user_id", "handle"):
-            is_named = each_distinct(posts[column], is_listed, pa.bool_())
-            named = posts.filter(pc.and_(is_named, posts["length"].is_valid()))
-            names = (listed_as(name, pseudonyms) for name in named[column].to_pylist())
-            found |= self.named(names, account_hashes(named, pseudonyms).to_pylist())
-        return found
+        by_id, by_handle = (
+            each_distinct(posts[n], is_listed, pa.bool_()) for n in ("user_id", "handle")
+        )
+        authors = posts.select(Alias._fields).filter(pc.or_kleene(by_id, by_handle))
+        aliases = map(Alias, *(authors[name].to_pylist() for name in Alias._fields))
+        return {each for alias in aliases for each in self.listed_as_any(alias, pseudonyms)}
 
     def reasons(self, accounts: pa.Array) -> pa.Array:
         """Why each of these `account_hashes` is erased, or null."""
@@ -143,12 +152,20 @@ class Erasures:
         return {a.account: OPTED_OUT if a.entry else CLOSED for a in sorted(self.accounts)}
 
 
+def account_hash(platform: str, user_id: str, pseudonyms: Pseudonyms | None) -> str:
+    """Of the platform, and of the id as the results spell it under `pseudonyms`."""
+    stored_id = pseudonyms.of_user(platform, user_id) if pseudonyms else user_id
+    return _hash(f"{platform}\0{stored_id}")
+
+
 def account_hashes(users: pa.Table, pseudonyms: Pseudonyms | None = None) -> pa.Array:
-    """Of each row's `platform` and `user_id`, as the results spell that under `pseudonyms`."""
-    keys = users.select(["platform", "user_id"])
-    if pseudonyms:
-        keys = pseudonyms.replace(keys, "user_id")
-    return each_distinct(pc.binary_join_element_wise(*keys.columns, "\0"), _hash, pa.string())
+    keys = pc.binary_join_element_wise(users["platform"], users["user_id"], "\0")
+
+    def hashed(key: str) -> str:
+        platform, _, user_id = key.partition("\0")
+        return account_hash(platform, user_id, pseudonyms)
+
+    return each_distinct(keys, hashed, pa.string())
 
 
 def closed(users: pa.Table, pseudonyms: Pseudonyms | None = None) -> set[Erased]:

@@ -11,11 +11,20 @@ import pyarrow.compute as pc
 from traitscope.errors import TraitscopeError
 from traitscope.settings.input import MEBIBYTE
 from traitscope.sources.cleaning import with_plain_text
-from traitscope.sources.erasure import Erased, Erasures, closed
+from traitscope.sources.erasure import Erased, Erasures, account_hash
 from traitscope.sources.filters import Filters
 from traitscope.sources.pseudonyms import Pseudonyms
 from traitscope.sources.recognition import Source
-from traitscope.sources.records import ClosedAccount, Damaged, Item, Labels, Post, Refused, Span
+from traitscope.sources.records import (
+    Alias,
+    ClosedAccount,
+    Damaged,
+    Item,
+    Labels,
+    Post,
+    Refused,
+    Span,
+)
 from traitscope.sources.staging import LABEL_CLAIMS, STAGED_POSTS, Chunk, Staging
 
 LISTED_DAMAGE = 1000
@@ -74,7 +83,6 @@ class Parsing:
         self._batches: list[pa.Table] = []
         self._bytes = 0
         self._labels: set[Labels] = set()
-        self._closed: list[dict[str, str]] = []
         self._chunk = Chunk(piece.index, piece.number, 0)
         self._helper = ThreadPoolExecutor(1)
         self._preparing: Future[None] | None = None
@@ -88,8 +96,6 @@ class Parsing:
             self._write_chunk(may_prepare=False)
             if self._preparing:
                 self._preparing.result()
-        if self._closed:
-            self._tally.erased |= closed(pa.Table.from_pylist(self._closed), self._pseudonyms)
         return self._tally
 
     def _read_records(self) -> None:
@@ -131,7 +137,10 @@ class Parsing:
             if len(self._labels) >= _CHUNK_LABELS:
                 self._write_chunk()
         elif isinstance(item, ClosedAccount):
-            self._closed.append(item._asdict())
+            self._tally.erased.add(Erased("", account_hash(*item, self._pseudonyms)))
+        elif isinstance(item, Alias):
+            if self._erasures.listings:
+                self._tally.erased |= self._erasures.listed_as_any(item, self._pseudonyms)
         elif isinstance(item, Damaged):
             self._tally.dropped["damaged"] += 1
             if len(self._tally.damaged) < LISTED_DAMAGE:

@@ -41,6 +41,10 @@ class Pseudonyms:
     def of(self, name: str) -> str:
         return hashlib.blake2b(name.encode(), key=self.key, digest_size=16).hexdigest()
 
+    def of_user(self, platform: str, user_id: str) -> str:
+        """What `replace` makes of one user's id."""
+        return self.of(f"user_id\0{platform}\0{user_id}")
+
     def replace(self, table: pa.Table, column: str) -> pa.Table:
         """The table with a column of ids hashed, each together with its platform."""
         named = pc.binary_join_element_wise(column, table["platform"], table[column], "\0")

@@ -44,6 +44,14 @@ class ClosedAccount(NamedTuple):
     user_id: str
 
 
+class Alias(NamedTuple):
+    """An account's handle, from a record that is not one of its posts."""
+
+    platform: str
+    user_id: str
+    handle: str | None
+
+
 class Damaged(Exception):
     """A record that cannot be read. It is counted, and the message quotes nothing from it."""
 
@@ -53,7 +61,7 @@ class Refused(Exception):
 
 
 # A string is the reason for dropping a post, or a record that holds none.
-Item = Post | Labels | ClosedAccount | Damaged | str
+Item = Post | Labels | ClosedAccount | Alias | Damaged | str
 
 
 class Format:

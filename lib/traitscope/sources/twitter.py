@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from traitscope.sources.dates import timestamp
 from traitscope.sources.markup import unescape
-from traitscope.sources.records import Damaged, Format, Item, Post, deletion, identifier
+from traitscope.sources.records import Alias, Damaged, Format, Item, Post, deletion, identifier
 
 Id = str | int | float | None
 _NOTICES = (
@@ -133,15 +133,16 @@ class Twitter(Format):
         user_id = user_id or user.key or user.screen_name or ""
         if not tweet.key:
             raise Damaged("a tweet has no id")
+        handle = user.screen_name or user.username
         is_retweet = any(ref.type == "retweeted" for ref in tweet.referenced_tweets or ())
         if is_retweet or tweet.retweeted_status or text.startswith("RT @"):
-            yield "retweet"
+            yield from ("retweet", Alias("twitter", user_id, handle))
         elif user.protected:
-            yield "private"
+            yield from ("private", Alias("twitter", user_id, handle))
         elif not user_id:
             yield "no_author"
         else:
-            handle, created_at = user.screen_name or user.username, timestamp(tweet.created_at)
+            created_at = timestamp(tweet.created_at)
             yield Post("twitter", "post", tweet.key, user_id, created_at, text, handle=handle)
             # An edit is a new tweet that replaces the earlier ones.
             for earlier in map(identifier, (tweet.edit_history_tweet_ids or [])[:-1]):

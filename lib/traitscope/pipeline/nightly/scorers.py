@@ -53,7 +53,7 @@ def _frozen(scorer: Scorer, last: StoredResults, request: Request, *, is_backfil
             f"{entry.title} stays frozen at {entry.version}. "
             f"--backfill changes to {scorer.version}."
         )
-    return scorer.load(kept_model(last, scorer.name, request.scratch))
+    return scorer.load(kept_model(last, scorer.name, request.scratch)).with_settings(request)
 
 
 def _compare(scorer: Scorer, before: ModelEntry, last: StoredResults, request: Request) -> None:

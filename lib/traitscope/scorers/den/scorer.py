@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from importlib.util import find_spec
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
     from traitscope.den.model import DenModel
     from traitscope.report.aggregates import Aggregates
     from traitscope.report.dump_report import ReportPart
-    from traitscope.settings.loading import Settings
     from traitscope.spark.devices import ShippedEncoder
     from traitscope.spark.shipping import Shipped
     from traitscope.spark.workspace import Workspace
@@ -63,22 +62,26 @@ class Den(Scorer):
 
     @classmethod
     def requested(cls, request: Request) -> Den | None:
-        return cls.chosen(request) if request.only in (None, cls.name) else None
+        if request.only in (None, cls.name):
+            return cls.chosen(request)
+        if request.model:
+            request.note(f"--model has no effect with --only {request.only}.")
+        return None
 
     @classmethod
     def chosen(cls, request: Request) -> Den:
         """The model that `--model` names, or the starter model."""
         saved = resolve_model(request.model or str(STARTER_MODEL), cls.name, request.scratch)
-        return cls.load(saved).with_settings(request.settings, request.note).checked()
+        return cls.load(saved).with_settings(request).checked()
 
     @classmethod
     def load(cls, saved: ResolvedModel) -> Den:
         return cls(saved, DenDescription.load(saved.folder))
 
-    def with_settings(self, settings: Settings, note: Callable[[str], None]) -> Self:
+    def with_settings(self, request: Request) -> Self:
+        settings = request.settings
         description, ignored = self.description.for_scoring(settings.den, settings.encoder)
-        if ignored:
-            note(f"A trained model keeps its own settings, not: {', '.join(ignored)}.")
+        request.note_ignored(ignored)
         return replace(self, description=description)
 
     def checked(self) -> Self:

@@ -49,10 +49,24 @@ class Topics(ShrunkShares):
     @classmethod
     def requested(cls, request: Request) -> Scorer | None:
         if request.only not in (None, "pen"):
+            if request.topics:
+                request.note(f"--topics has no effect with --only {request.only}.")
             return None
         if not request.topics:
             return UnfittedTopics.of(request.settings)
-        return cls.load(resolve_model(request.topics, cls.name, request.scratch))
+        return cls.load(resolve_model(request.topics, cls.name, request.scratch)).with_settings(
+            request
+        )
+
+    def with_settings(self, request: Request) -> Self:
+        asked, own = request.settings.slda, self.model.settings
+        differing = (
+            key
+            for key in sorted(asked.model_fields_set)
+            if getattr(asked, key) != getattr(own, key)
+        )
+        request.note_ignored([f"slda.{key}" for key in differing])
+        return self
 
     @property
     def post_scores(self) -> list[str]:
