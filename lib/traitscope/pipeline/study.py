@@ -31,8 +31,9 @@ from traitscope.slda.model import SldaModel
 from traitscope.slda.seeds import read_seeds
 from traitscope.sources.plan import Plan
 from traitscope.spark.distributions import value_counts
-from traitscope.store.manifest import Facts
+from traitscope.store.manifest import Facts, ModelEntry
 from traitscope.store.schema import USER_KEY
+from traitscope.tracking.registry import ResolvedModel
 
 _MULTICLASS, _ONE_VS_ALL = "multiclass", "one_vs_all"
 _POSTS_TABLES = {_MULTICLASS: "posts", _ONE_VS_ALL: "posts_one_vs_all"}
@@ -56,7 +57,7 @@ def run_study(run: Run, plan: Plan) -> Facts:
         run.log_metrics(table.metrics())
     run.write_text("study.md", page(tables, run.manifest(study.dump.facts).notes))
     run.note("The tables are in study.md.")
-    return study.dump.facts
+    return study.dump.facts | Facts(models={Topics.name: study.entry()})
 
 
 class Study:
@@ -107,6 +108,12 @@ class Study:
         keys = ["distribution", "label"]
         frame = pd.DataFrame(rows)
         return [Table("labels", "Labels", explanation, frame, keys=keys, figures=["posts"])]
+
+    def entry(self) -> ModelEntry:
+        """Of the model that scored the posts table, by which `compare` knows its shares."""
+        folder = self._run.scratch / Topics.name
+        Topics(self._models[_MULTICLASS]).save(folder)
+        return Topics.load(ResolvedModel.of_folder(folder, "")).entry()
 
     def comparison(self) -> list[Table]:
         designer, run = self._designers[_MULTICLASS], self._run

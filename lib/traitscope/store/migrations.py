@@ -17,6 +17,9 @@ def upgraded_manifest(fields: dict[str, Any], folder: Location) -> dict[str, Any
 def _from_format_1(fields: dict[str, Any], folder: Location) -> dict[str, Any]:
     """Its models said too little to be read without knowing each by name."""
     models = dict(fields.get("models", {}))
+    if fields["command"] == "study":
+        # It named no model, so its shares compare with those of no other folder.
+        models["slda"] = {"version": f"study:{folder.identity}"}
     if topics := models.get("slda"):
         models["slda"] = topics | _topic_scores(folder, fields["files"]) | {"chosen_by": "--topics"}
     if den := models.get("den"):
