@@ -21,15 +21,14 @@ def ablate(
     """Train and measure DEN's variants."""
     from traitscope.analysis.validation.ablations import variants
     from traitscope.api.results import Results
-    from traitscope.pipeline.run import running
+    from traitscope.pipeline.run import plan_input, running
     from traitscope.pipeline.training.training import train_variants
-    from traitscope.sources.plan import plan_reading
 
     paths, chosen = path_list(inputs), settings_of(config, settings)
     designs = variants(chosen.den, chosen.ablate.variants)
     if not chosen.train.test_share:
         raise TraitscopeError("`ablate` needs test users: set train.test_share above 0.")
-    plan = plan_reading(paths, chosen.input)
+    plan = plan_input(paths, out, chosen)
     with running("ablate", paths, os.fspath(out), chosen, plan.likely_size) as run:
         run.commit(train_variants(run, plan, designs))
     return Results(out)

@@ -21,14 +21,13 @@ def evaluate(
 ) -> "Results":
     """Measure DEN beside baselines."""
     from traitscope.api.results import Results
-    from traitscope.pipeline.run import running
+    from traitscope.pipeline.run import plan_input, running
     from traitscope.pipeline.training.evaluation import evaluate_den
-    from traitscope.sources.plan import plan_reading
 
     paths, chosen = path_list(inputs), settings_of(config, settings)
     if chosen.evaluate.folds == 1 or (chosen.evaluate.folds and model):
         raise TraitscopeError("Give either --model, or --folds with 2 or more to train new models.")
-    plan = plan_reading(paths, chosen.input)
+    plan = plan_input(paths, out, chosen)
     with running("evaluate", paths, os.fspath(out), chosen, plan.likely_size) as run:
         run.commit(evaluate_den(run, plan, text_of(model)))
     return Results(out)

@@ -21,13 +21,12 @@ def fit_topics(
     """Fit SLDA and label the posts."""
     from traitscope.api.results import Results
     from traitscope.pipeline.reading import read_dump
-    from traitscope.pipeline.run import running
+    from traitscope.pipeline.run import plan_input, running
     from traitscope.pipeline.score import PostsOnly, score_update
     from traitscope.scorers.topics.scorer import UnfittedTopics
-    from traitscope.sources.plan import plan_reading
 
     paths, chosen = path_list(inputs), settings_of(config, settings)
-    plan = plan_reading(paths, chosen.input)
+    plan = plan_input(paths, out, chosen)
     with running(
         "fit-topics", paths, os.fspath(out), chosen, plan.likely_size, register_as=register
     ) as run:

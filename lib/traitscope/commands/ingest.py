@@ -20,11 +20,10 @@ def ingest(
     """Turn a dump into the posts table."""
     from traitscope.api.results import Results
     from traitscope.pipeline.reading import note_conflicting_labels, read_dump
-    from traitscope.pipeline.run import running
-    from traitscope.sources.plan import plan_reading
+    from traitscope.pipeline.run import plan_input, running
 
     paths, chosen = path_list(inputs), settings_of(config, settings)
-    plan = plan_reading(paths, chosen.input)
+    plan = plan_input(paths, out, chosen)
     with running(
         "ingest", paths, os.fspath(out), chosen, plan.likely_size, will_query=False
     ) as run:

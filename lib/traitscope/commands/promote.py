@@ -28,16 +28,15 @@ def promote(
 
     Returns whether it is the champion now.
     """
-    from traitscope.pipeline.run import running
+    from traitscope.pipeline.run import plan_input, running
     from traitscope.pipeline.training.promotion import compare_versions
-    from traitscope.sources.plan import plan_reading
     from traitscope.tracking.aliases import champion_of, crown
 
     paths, chosen, version = path_list(on), settings_of(config, settings), int(version)
     if (champion := champion_of(name)) == version:
         print(f"Version {champion} is the champion of {name} already.")
         return True
-    plan = plan_reading(paths, chosen.input)
+    plan = plan_input(paths, out, chosen)
     with (
         tempfile.TemporaryDirectory() as scratch,
         running("promote", paths, text_of(out) or scratch, chosen, plan.likely_size) as run,

@@ -21,8 +21,7 @@ def study(
     """Run the study of SLDA's paper."""
     from traitscope.api.results import Results
     from traitscope.errors import require_extra
-    from traitscope.pipeline.run import running
-    from traitscope.sources.plan import plan_reading
+    from traitscope.pipeline.run import plan_input, running
 
     paths, chosen = path_list(inputs), settings_of(config, settings)
     require_extra("study", "The study")
@@ -31,7 +30,7 @@ def study(
     # It needs the extra.
     from traitscope.pipeline.study import run_study
 
-    plan = plan_reading(paths, chosen.input)
+    plan = plan_input(paths, out, chosen)
     with running("study", paths, os.fspath(out), chosen, plan.likely_size) as run:
         run.commit(run_study(run, plan))
     return Results(out)

@@ -20,12 +20,11 @@ def train(
 ) -> "Results":
     """Train DEN on labelled users."""
     from traitscope.api.results import Results
-    from traitscope.pipeline.run import running
+    from traitscope.pipeline.run import plan_input, running
     from traitscope.pipeline.training.training import train_and_report
-    from traitscope.sources.plan import plan_reading
 
     paths, chosen = path_list(inputs), settings_of(config, settings)
-    plan = plan_reading(paths, chosen.input)
+    plan = plan_input(paths, out, chosen)
     with running(
         "train", paths, os.fspath(out), chosen, plan.likely_size, register_as=register
     ) as run:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from traitscope.pipeline.nightly.backlog import Backlog, report_broken, waiting_note
 from traitscope.settings.loading import Settings
-from traitscope.sources.plan import plan_reading
 from traitscope.store.location import Location
 from traitscope.store.output import INCREMENTAL, Output
 
@@ -28,10 +27,10 @@ class ScoreJob:
 
     def run_once(self) -> None:
         from traitscope.pipeline.reading import read_dump
-        from traitscope.pipeline.run import running
+        from traitscope.pipeline.run import plan_input, running
         from traitscope.pipeline.score import Update, score_update
 
-        plan = plan_reading(self.inputs, self.settings.input)
+        plan = plan_input(self.inputs, self.out, self.settings)
         with running("score", self.inputs, self.out, self.settings, plan.likely_size) as run:
             scorers = self._scorers(run)
             update = Update(run, read_dump(run, plan))

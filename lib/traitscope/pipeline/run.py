@@ -17,7 +17,8 @@ from traitscope.errors import TraitscopeError, without_credentials
 from traitscope.report.page import REPORT
 from traitscope.report.summary import summary
 from traitscope.scorers.base import Request, Scorer
-from traitscope.settings.loading import Settings, flatten, recorded_settings
+from traitscope.settings.loading import PathLike, Settings, flatten, recorded_settings
+from traitscope.sources.plan import Plan, plan_reading
 from traitscope.sources.pseudonyms import Pseudonyms
 from traitscope.spark.session import spark_session, unwrapping_errors
 from traitscope.spark.tables import read_table, write_table
@@ -156,6 +157,13 @@ class Run(Workspace):
         print(summary(manifest, list(self._notes), self.output.folder if is_kept else None))
         if self._register_as and not any(model.registered for model in facts.models.values()):
             raise TraitscopeError(f"The model is in {self.output.folder}, but is not registered.")
+
+
+def plan_input(inputs: list[str], out: PathLike | None, settings: Settings) -> Plan:
+    """An input that lies in the output is refused first, since no column's name would mend that."""
+    if out:
+        _refuse_input_in_output(inputs, Location.of(out))
+    return plan_reading(inputs, settings.input)
 
 
 @contextmanager
