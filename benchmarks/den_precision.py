@@ -13,20 +13,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from traitscope import read
 from traitscope.den.description import DenDescription
 from traitscope.den.metrics import Predictions, figures
 from traitscope.den.model import DenModel
+from traitscope.den.sample import sample_of
 from traitscope.den.starter import STARTER_MODEL
 from traitscope.encoder.choices import Precision
 from traitscope.encoder.linear import choose_precision
+from traitscope.pipeline.training.marks import user_key, users_with_marks
 from traitscope.settings.encoder import EncoderSettings
-from traitscope.settings.input import InputSettings
 from traitscope.settings.run import SparkSettings
-from traitscope.sources.plan import plan_reading
-from traitscope.spark.ingest import ingest
-from traitscope.spark.samples import user_key, users_with_marks
 from traitscope.spark.session import spark_session
-from traitscope.store.location import Location
 from traitscope.store.schema import USER_KEY
 
 
@@ -42,9 +40,9 @@ def unseen_users(source: str, model: DenModel) -> pd.DataFrame:
         tempfile.TemporaryDirectory() as scratch,
         spark_session(SparkSettings(), Path(scratch) / "spark.log") as spark,
     ):
-        dump = ingest(spark, plan_reading([source], InputSettings()), Location.of(scratch) / "read")
-        posts = dump.posts.where(~user_key().isin(users_with_marks(dump.posts, model.marks)))
-        rows = posts.join(dump.labels, USER_KEY, "inner").toPandas()
+        posts = read(spark, source)
+        unseen = posts.where(~user_key().isin(users_with_marks(posts, model.marks)))
+        rows = unseen.dropna("all", subset=model.traits).toPandas()
     return rows.groupby(USER_KEY).agg({"text": list, **dict.fromkeys(model.traits, "first")})
 
 
@@ -53,9 +51,10 @@ def main(source: str, folder: str | Path = STARTER_MODEL) -> None:
     precisions = ["fp32", "bf16", "int8"] if has_bf16 else ["fp32", "int8"]
     models = {precision: load(Path(folder), precision) for precision in precisions}
     users, scores = unseen_users(source, models["fp32"]), {}
+    samples = [sample_of(own, models["fp32"].description.den.max_posts) for own in users["text"]]
     for precision, model in models.items():
         started = time.process_time()
-        table = model.score_users(list(users["text"]))
+        table = model.score_samples(samples)
         seconds = time.process_time() - started
         scored, traits = (table["status"] == "ok").to_numpy(), model.description.traits
         scores[precision] = table.loc[scored, model.traits].to_numpy()
@@ -63,7 +62,9 @@ def main(source: str, folder: str | Path = STARTER_MODEL) -> None:
         means = figures(traits, labels, Predictions.by_thresholds(traits, scores[precision]))[
             "mean"
         ]
-        alone = [model.score_users([posts])[model.traits] for posts in users["text"][scored][:10]]
+        alone = [
+            model.score_samples([samples[n]])[model.traits] for n in np.flatnonzero(scored)[:10]
+        ]
         neighbours = np.abs(np.vstack(alone) - scores[precision][:10]).max()
         print(
             f"{precision}: {len(labels)} users in {seconds:.0f} s of processor time, macro-F1 "

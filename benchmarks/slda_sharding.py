@@ -16,17 +16,20 @@ from pen_labels import DATA, SENTIMENT140, Task, areas, tasks
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from traitscope import read
+from traitscope.pipeline.scoring import Scoring
+from traitscope.scorers.topics.scorer import Topics
+from traitscope.scorers.topics.shards import write_shards
+from traitscope.scorers.topics.words import design_topics, tokenise_posts
 from traitscope.settings.loading import load_settings
 from traitscope.settings.slda import SldaSettings
 from traitscope.slda.design import Designer
 from traitscope.slda.fit import fit
 from traitscope.slda.inference import completion_log_likelihood
-from traitscope.sources.plan import plan_reading
-from traitscope.spark.ingest import ingest
 from traitscope.spark.session import spark_session
-from traitscope.spark.slda_fit import write_shards
-from traitscope.spark.slda_words import design_topics, tokenise_posts
+from traitscope.spark.tables import Table
 from traitscope.store.location import Location
+from traitscope.store.schema import POSTS
 
 SHARDS = (1, 4, 16, 64)
 INTERVALS = (1, 2, 5, 10, 20)
@@ -40,8 +43,8 @@ def measure(
     work: Location,
 ) -> pd.DataFrame:
     is_held_out = F.pmod(F.xxhash64("post_id"), F.lit(10)) == 0
-    training = posts.where(~is_held_out)
     (work / "words").delete()
+    training = Table.written(posts.where(~is_held_out), POSTS, work / "words" / "posts")
     tokenised = tokenise_posts(training, work / "words")
     design = design_topics(tokenised, Designer(base))
     texts = [row.text for row in posts.where(is_held_out & F.col("is_english")).collect()]
@@ -59,7 +62,7 @@ def measure(
             "rounds": len(model.fit["log_likelihoods"]),
             "seconds": seconds,
             "perplexity": np.exp(-likelihood / tokens),
-            "validity": areas(model.score_texts, tests)["mean"],
+            "validity": areas(Scoring([Topics(model)]).posts_here, tests)["mean"],
         }
         rows.append(variant | figures)
     return pd.DataFrame(rows)
@@ -97,8 +100,7 @@ if __name__ == "__main__":
         spark_session(defaults.spark, Path(folder) / "spark.log") as spark,
     ):
         work = Location.of(folder)
-        plan = plan_reading([str(options.data / SENTIMENT140)], defaults.input)
-        posts = ingest(spark, plan, work / "read").posts
+        posts = read(spark, options.data / SENTIMENT140)
         for name in options.settings:
             tables[name] = measure(posts, load_settings(name).slda, variants, tests, work)
             print(name, tables[name].round(3).to_string(index=False), sep="\n")

@@ -18,6 +18,8 @@ from pen_labels import DATA, SENTIMENT140, areas, tasks
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from traitscope.cli import main
+from traitscope.pipeline.scoring import Scoring
+from traitscope.scorers.topics.scorer import Topics
 from traitscope.slda.design import Designer
 from traitscope.slda.model import SldaModel
 from traitscope.slda.seeds import read_seeds
@@ -70,9 +72,12 @@ def scorers(data: Path, settings: list[str]) -> Iterator[tuple[str, Scorer]]:
         for title, corpus in list(CORPORA.items())[: 1 if name == "refine" else None]:
             with tempfile.TemporaryDirectory() as folder:
                 model = fitted(data / corpus, SETTINGS[name], Path(folder) / "out")
-                yield f"{name}, fitted on {title}", model.score_texts
+                yield f"{name}, fitted on {title}", Scoring([Topics(model)]).posts_here
         if name == "default":
-            yield "the default's priors alone", without_sampling(model).score_texts
+            yield (
+                "the default's priors alone",
+                Scoring([Topics(without_sampling(model))]).posts_here,
+            )
 
 
 if __name__ == "__main__":

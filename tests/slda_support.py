@@ -5,6 +5,7 @@ from functools import reduce
 
 import numpy as np
 import pyarrow as pa
+from pyspark.sql.pandas.types import to_arrow_schema
 
 from traitscope.pipeline.scoring import Scoring
 from traitscope.scorers.topics.scorer import Topics
@@ -13,6 +14,7 @@ from traitscope.slda.documents import Documents
 from traitscope.slda.fit import fit
 from traitscope.slda.shards import Shards, write_shard
 from traitscope.slda.word_counts import words_of
+from traitscope.spark.tables import Table
 from traitscope.store.location import Location
 
 PLANTED = {
@@ -60,6 +62,11 @@ def posts_of(texts, users=None):
     users = list(map(str, users or range(len(texts))))
     columns = {"platform": ["test"] * len(texts), "user_id": users, "text": texts}
     return pa.record_batch({name: pa.array(v, pa.string()) for name, v in columns.items()})
+
+
+def table_of(rows, folder):
+    """A Spark DataFrame as the files that a fit reads, one for each partition."""
+    return Table.written(rows, to_arrow_schema(rows.schema), Location.of(folder / "posts"))
 
 
 def design_and_shards(texts, settings, folder, runner=run_here, users=None):

@@ -24,3 +24,15 @@ def plain(spark):
 @pytest.fixture(scope="session")
 def posts(plain):
     return api.read(plain, DEMO)
+
+
+@pytest.fixture
+def watch(plain):
+    """Gives the same rows, and an accumulator of how many of them Spark has read."""
+
+    def watched(rows):
+        read = plain.sparkContext.accumulator(0)
+        counted = rows.rdd.map(lambda row: read.add(1) or row)
+        return plain.createDataFrame(counted, rows.schema), read
+
+    return watched

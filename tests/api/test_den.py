@@ -54,6 +54,29 @@ def test_a_user_with_little_text_is_scored_only_on_request():
     assert model.transform(posts[:0]).empty
 
 
+def test_missing_and_blank_texts_get_nulls_from_spark_and_pandas(plain):
+    rows = [("missing", None), ("blank", ""), ("blank", " \n"), ("writer", None)]
+    rows += [("writer", text) for text in POSTS["text"][:12]]
+    model = api.DENModel.starter()
+    here = model.transform(pd.DataFrame(rows, columns=["user_id", "text"])).set_index("user_id")
+    there = model.transform(plain.createDataFrame(rows, "user_id string, text string"))
+    assert list(here["status"]) == ["too_little_text", "too_little_text", "ok"]
+    assert here.drop(columns="status")[:2].isna().all(axis=None)
+    assert_frame_equal(
+        there.toPandas().set_index("user_id").loc[here.index, model.traits],
+        here[model.traits],
+        atol=1e-3,
+    )
+    assert there.where("status = 'too_little_text' and mbti_e is null").count() == 2
+
+
+def test_the_input_is_read_once_and_only_when_the_rows_are_used(rows, watch):
+    watched, read = watch(rows)
+    users = api.DENModel.starter().setUserCol("author").transform(watched)
+    assert read.value == 0
+    assert len(users.collect()) == 30 and read.value == len(POSTS)
+
+
 def test_a_label_with_a_dot_is_trained_and_scored(spark, tmp_path):
     posts = POSTS.drop(columns="mbti_t").rename(columns={"mbti_e": "PHQ.9"})
     posts.assign(created_at="2024-01-05").to_csv(tmp_path / "users.csv", index=False)

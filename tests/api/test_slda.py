@@ -36,12 +36,23 @@ def test_transform_finds_the_topics_and_keeps_the_callers_columns(model, rows):
 
 
 def test_missing_and_foreign_texts_are_scored_alike_by_spark_and_pandas(model, plain):
-    texts = ["pizza and soup", None, "", "Hoy hemos caminado por la montaña con nuestros amigos"]
-    here = model.transform(pd.DataFrame({"post.body": texts}, index=[7, 7, 5, 4]))
+    foreign = "Hoy hemos caminado por la montaña con nuestros amigos"
+    texts = ["pizza and soup", None, "", " \n", foreign]
+    here = model.transform(pd.DataFrame({"post.body": texts}, index=[7, 7, 5, 4, 3]))
     there = model.transform(plain.createDataFrame(zip(texts), "`post.body` string")).collect()
-    assert list(here["topic_label"]) == [row.topic_label for row in there] == ["food", *[None] * 3]
+    assert list(here["topic_label"]) == [row.topic_label for row in there] == ["food", *[None] * 4]
     np.testing.assert_allclose(here["topic_food"], np.array([r.topic_food for r in there], float))
-    assert list(here["topic_food"].isna()) == [False, False, False, True]
+    assert list(here["topic_food"].isna()) == [False, *[True] * 4]
+    assert here.filter(like="topic_")[1:].isna().all(axis=None)
+    assert {value for row in there[1:] for value in row[1:]} == {None}
+
+
+@pytest.mark.parametrize(("method", "n_rows"), [("transform", 600), ("scoreUsers", 40)])
+def test_the_input_is_read_once_and_only_when_the_rows_are_used(method, n_rows, model, rows, watch):
+    watched, read = watch(rows)
+    scored = getattr(model, method)(watched)
+    assert read.value == 0
+    assert len(scored.collect()) == n_rows and read.value == 600
 
 
 def test_users_keep_the_callers_key(model, rows):

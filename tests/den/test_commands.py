@@ -9,13 +9,14 @@ import pytest
 import torch
 from pyspark.sql import functions as F
 
-from den.made_up import TINY_BERT, labelled_posts, model_of, tiny
+from den.made_up import TINY_BERT, labelled_posts, model_of, score_users, tiny
 from traitscope.den.sample import sample_of
 from traitscope.encoder.model import Encoder
+from traitscope.pipeline.training.graphs import user_samples
+from traitscope.pipeline.training.marks import without_shared_posts
 from traitscope.report.page import read_figures
 from traitscope.settings.encoder import EncoderSettings
 from traitscope.spark.devices import gpu_device
-from traitscope.spark.samples import user_samples, without_shared_posts
 
 POSTS = labelled_posts(60)
 
@@ -74,10 +75,20 @@ def test_the_udf_equals_a_direct_call_and_the_registered_model(traitscope, train
 
     by_user, model = posts.groupby("user_id")["text"].agg(list), model_of(trained)
     registered = mlflow.pyfunc.load_model("models:/made-up-den/1")
-    for direct in (model.score_users(list(by_user)), registered.predict(by_user.to_frame("posts"))):
+    for direct in (
+        score_users(model, list(by_user)),
+        registered.predict(by_user.to_frame("posts")),
+    ):
         assert list(direct["status"]) == list(users["status"])
         columns = [name for name in model.description.columns if "percentile" not in name]
         np.testing.assert_allclose(users[columns], direct[columns], atol=1e-3, rtol=1e-3)
+
+
+def test_the_registered_model_gives_nulls_for_missing_and_blank_texts(trained):
+    users = pd.DataFrame({"posts": [[], ["", " \n"], [None], [None, "", *POSTS["text"][:12]]]})
+    scores = mlflow.pyfunc.load_model("models:/made-up-den/1").predict(users)
+    assert list(scores.pop("status")) == [*["too_little_text"] * 3, "ok"]
+    assert scores[:3].isna().all(axis=None) and scores[3:].notna().all(axis=None)
 
 
 def test_executors_that_share_nothing_with_the_driver_get_the_model(trained, folder, tmp_path):
@@ -85,7 +96,7 @@ def test_executors_that_share_nothing_with_the_driver_get_the_model(trained, fol
     command = ["score", folder / "users.csv", "--only", "den", "--model", trained.folder, *cluster]
     subprocess.run([sys.executable, "-m", "traitscope", *command], check=True)
     users = pd.read_parquet(tmp_path / "out" / "users").sort_values("user_id")
-    direct = model_of(trained).score_users(list(POSTS.groupby("user_id")["text"].agg(list)))
+    direct = score_users(model_of(trained), list(POSTS.groupby("user_id")["text"].agg(list)))
     np.testing.assert_allclose(users["mbti_e"], direct["mbti_e"], atol=1e-3)
 
 
@@ -181,7 +192,7 @@ def test_the_papers_settings_fine_tune_bert_with_liwc_and_glove(traitscope, fold
         for name, weight in model.encoder.transformer.weights.items()
     ]
     assert 1e-5 < max(moved) < 1e-4
-    assert model.score_users([list(POSTS["text"][:12])])["status"][0] == "ok"
+    assert score_users(model, [list(POSTS["text"][:12])])["status"][0] == "ok"
 
 
 def test_what_cannot_be_learnt_is_explained(refusal, small, tmp_path):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy.special import logit
 
-from den.made_up import labelled_posts, posts_of
+from den.made_up import labelled_posts, posts_of, score_users
 from traitscope.den.description import DenDescription
 from traitscope.den.model import DenModel
 from traitscope.den.sample import sample_of
@@ -44,7 +44,7 @@ def graph_of(model, posts):
     ],
 )
 def test_only_enough_english_is_scored(model, posts, status):
-    row = model.score_users([posts]).iloc[0]
+    row = score_users(model, [posts]).iloc[0]
     assert row["status"] == status
     assert set(row.drop("status").notna()) == {status == "ok"}
 
@@ -56,7 +56,7 @@ def test_a_user_without_a_dictionary_word_is_scored(model):
 
 
 def test_no_users_give_an_empty_table(model):
-    assert list(model.score_users([])) == ["status", *model.description.columns]
+    assert list(score_users(model, [])) == ["status", *model.description.columns]
 
 
 def test_a_long_text_is_read_to_its_end(model):
@@ -66,7 +66,7 @@ def test_a_long_text_is_read_to_its_end(model):
 
 def test_type_labels_order_and_repeats_change_nothing(model):
     posts = USERS[0]
-    scores = model.score_users([posts, posts[::-1] * 2, [f"{post} INFJs" for post in posts]])
+    scores = score_users(model, [posts, posts[::-1] * 2, [f"{post} INFJs" for post in posts]])
     pd.testing.assert_series_equal(scores.iloc[1], scores.iloc[0], check_names=False)
     assert scores["mbti_e"][2] == pytest.approx(scores["mbti_e"][0], abs=1e-6)
 
@@ -80,20 +80,20 @@ def test_the_sample_of_two_dumps_is_the_sample_of_their_samples():
 def test_intervals_hold_the_score_and_narrow_with_more_posts(model):
     rng = np.random.default_rng(0)
     users = [posts_of(rng, {"mbti_e": 0, "mbti_t": 0}, n) for n in [10] * 10 + [100] * 10]
-    scores = model.score_users(users)
+    scores = score_users(model, users)
     low, score, high = (scores[f"big5_e_score{ending}"] for ending in ("_low", "", "_high"))
     assert ((low < score) & (score < high)).all()
     assert (high - low)[10:].mean() < 0.75 * (high - low)[:10].mean()
 
 
 def test_percentiles_follow_the_scores_across_their_range(model):
-    scores = model.score_users(USERS).sort_values("mbti_t")["mbti_t_percentile"]
+    scores = score_users(model, USERS).sort_values("mbti_t")["mbti_t_percentile"]
     assert scores.is_monotonic_increasing and 0 <= scores.min() < 20 and 80 < scores.max() <= 100
 
 
 def test_a_population_share_shifts_the_odds_by_bayes_rule(model):
-    plain = model.score_users(USERS[:4])
-    shifted = scoring_with(model, population={"mbti_e": 0.9}).score_users(USERS[:4])
+    plain = score_users(model, USERS[:4])
+    shifted = score_users(scoring_with(model, population={"mbti_e": 0.9}), USERS[:4])
     expected = logit(0.9) - logit(model.description.traits[0].mean)
     np.testing.assert_allclose(logit(shifted["mbti_e"]) - logit(plain["mbti_e"]), expected)
     assert shifted[["mbti_t", "mbti_e_percentile"]].equals(plain[["mbti_t", "mbti_e_percentile"]])
@@ -112,7 +112,7 @@ def test_a_saved_model_scores_the_same(model, tmp_path):
     model.save(tmp_path)
     assert {file.suffix for file in tmp_path.rglob("*.*")} == {".json", ".safetensors"}
     loaded = DenModel.load(tmp_path)
-    pd.testing.assert_frame_equal(loaded.score_users(USERS[:5]), model.score_users(USERS[:5]))
+    pd.testing.assert_frame_equal(score_users(loaded, USERS[:5]), score_users(model, USERS[:5]))
 
 
 def test_a_damaged_model_is_explained(model, tmp_path):
@@ -127,8 +127,8 @@ def test_the_starter_model_is_small_and_its_scores_ignore_the_batch():
     assert len(DenDescription.load(STARTER_MODEL).encoder.revision) == 40
     starter = DenModel.load(STARTER_MODEL)
     assert starter.traits == ["mbti_e", "mbti_n", "mbti_t", "mbti_j"]
-    together = starter.score_users(USERS[:12])[starter.traits]
-    alone = pd.concat([starter.score_users([posts])[starter.traits] for posts in USERS[:4]])
+    together = score_users(starter, USERS[:12])[starter.traits]
+    alone = pd.concat([score_users(starter, [posts])[starter.traits] for posts in USERS[:4]])
     np.testing.assert_allclose(alone, together[:4], atol=1e-3)
     assert together["mbti_t"].std() > 0.02
 
@@ -137,8 +137,9 @@ def test_scoring_loads_no_library_that_only_training_needs():
     script = (
         "import sys; from traitscope.den.model import DenModel\n"
         "from traitscope.den.starter import STARTER_MODEL\n"
+        "from traitscope.den.sample import sample_of\n"
         "model = DenModel.load(STARTER_MODEL)\n"
-        f"assert model.score_users([{USERS[0]}]).status[0] == 'ok'\n"
+        f"assert model.score_samples([sample_of({USERS[0]}, 100)]).status[0] == 'ok'\n"
         "print(model.encoder.precision, *sys.modules)"
     )
     precision, *loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()

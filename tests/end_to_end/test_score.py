@@ -13,7 +13,7 @@ import pytest
 from conftest import DEMO, ROOT, Result
 from traitscope.errors import TraitscopeError
 from traitscope.report.page import read_figures
-from traitscope.workflows import score
+from traitscope.scorers.den.scorer import Den
 
 SHARES = ["pen_psychoticism", "pen_extraversion", "pen_neuroticism"]
 TRAITS = ["mbti_e", "mbti_n", "mbti_t", "mbti_j"]
@@ -50,7 +50,7 @@ def test_every_user_has_scores_or_a_reason(scored):
 def test_the_manifest_lists_exactly_the_folder(scored):
     found = {path.relative_to(scored.folder).as_posix() for path in contents(scored.folder)}
     assert found == {*scored.manifest["files"], "manifest.json"}
-    assert scored.manifest["format_version"] == 1
+    assert scored.manifest["format_version"] == 2
     assert set(scored.manifest["models"]) == {"slda", "den"}
 
 
@@ -59,6 +59,7 @@ def test_the_report_covers_both_models_and_names_nobody(scored):
     assert "no diagnosis" in page
     figures = {"pen_over_time", "pen_by_community", "den_distributions", "word_map", "drift"}
     assert figures <= read_figures(scored.folder).keys()
+    assert "--window does not" in read_figures(scored.folder)["den_over_time"].caption
     assert "demo_user" not in page + json.dumps(scored.manifest)
     assert "bullshit" not in page
     assert "b*******" in page
@@ -103,7 +104,7 @@ def test_a_failed_run_leaves_the_last_good_output_whole(scored, monkeypatch, ref
         raise TraitscopeError("The disk is full.")
 
     before = contents(scored.folder)
-    monkeypatch.setattr(score, "score_den", failing)
+    monkeypatch.setattr(Den, "review", failing)
     assert "disk is full" in refusal("score", DEMO, "--topics", scored.folder, out=scored.folder)
     # The stages that were done wait there for the next run.
     shutil.rmtree(scored.folder / "_traitscope" / "checkpoints")
@@ -117,8 +118,9 @@ def test_missing_and_empty_input(refusal, tmp_path):
     assert not (tmp_path / "refused").exists()
 
 
-def test_an_output_does_not_replace_its_own_input(scored, refusal):
-    assert "lies in the output" in refusal("score", scored.folder / "posts", out=scored.folder)
+@pytest.mark.parametrize("command", ["score", "ingest", "fit-topics", "train", "study"])
+def test_an_output_does_not_replace_its_own_input(command, scored, refusal):
+    assert "lies in the output" in refusal(command, scored.folder / "posts", out=scored.folder)
 
 
 def test_scores_are_written_when_mlflow_is_down(traitscope, refusal, tmp_path, monkeypatch, capsys):

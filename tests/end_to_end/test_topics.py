@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from conftest import DEMO
-from slda_support import planted_posts, write_planted_seeds
+from slda_support import planted_posts, score_texts, write_planted_seeds
 from traitscope.slda.model import SldaModel
 
 SHARES = ["pen_psychoticism", "pen_extraversion", "pen_neuroticism"]
@@ -34,7 +34,7 @@ def fitted(traitscope):
 def test_the_job_equals_a_direct_call_of_its_saved_model(fitted):
     posts = fitted.table("posts")
     model = SldaModel.load(fitted.folder / fitted.manifest["models"]["slda"]["folder"])
-    direct = model.score_texts(list(posts.text))
+    direct = score_texts(model, list(posts.text))
     pd.testing.assert_frame_equal(posts[direct.columns], direct, check_exact=True)
     assert set(posts.pen_label) == {None, "psychoticism", "extraversion", "neuroticism"}
     assert fitted.manifest["fit"]["shards"] == 3
@@ -72,6 +72,16 @@ def test_a_post_without_a_label_has_none_in_spark_udf_too(fitted, spark):
     rows = spark.createDataFrame(posts[["text"]]).coalesce(1).select(udf("text")["pen_label"])
     assert [label for (label,) in rows.collect()] == list(posts.pen_label)
     assert 0 < posts.pen_label.count() < len(posts)
+
+
+def test_the_registered_model_gives_nulls_for_missing_and_blank_texts(fitted, spark):
+    uri, texts = fitted.manifest["models"]["slda"]["registered"], [None, "", " \n", "so happy"]
+    here = mlflow.pyfunc.load_model(uri).predict(pd.DataFrame({"text": texts}))
+    rows = spark.createDataFrame(zip(texts), "text string").coalesce(1)
+    there = rows.select(mlflow.pyfunc.spark_udf(spark, uri)("text").alias("scores")).collect()
+
+    assert here[:3].isna().all(axis=None) and here.pen_label[3] == "extraversion"
+    assert [tuple(row.scores) for row in there] == [*[(None,) * 4] * 3, tuple(here.loc[3])]
 
 
 def test_the_run_is_logged(fitted):
@@ -145,11 +155,11 @@ def test_a_refined_model_reads_wording_that_no_list_holds(traitscope):
     model = SldaModel.load(next(result.folder.glob("slda-*")))
     posts = result.table("posts").head(50)
     np.testing.assert_allclose(
-        model.score_texts(list(posts.text))[SHARES], posts[SHARES], atol=1e-3
+        score_texts(model, list(posts.text))[SHARES], posts[SHARES], atol=1e-3
     )
 
     texts = ["The bus leaves at nine", "I am down in the dumps", "I am on cloud nine"]
-    neutral, low, high = (row for _, row in model.score_texts(texts).iterrows())
+    neutral, low, high = (row for _, row in score_texts(model, texts).iterrows())
     assert neutral.pen_label is None
     assert low.pen_neuroticism > max(neutral.pen_neuroticism, high.pen_neuroticism)
     assert high.pen_extraversion > max(neutral.pen_extraversion, low.pen_extraversion)

@@ -12,8 +12,11 @@ from traitscope.errors import TraitscopeError
 from traitscope.report import score_charts, topic_charts
 from traitscope.report.aggregates import Aggregates, Bin, Mean, Score
 from traitscope.report.dump_report import dump_report
-from traitscope.report.fit_notes import fit_notes
+from traitscope.scorers.den.report import den_part
+from traitscope.scorers.topics.notes import fit_notes
+from traitscope.scorers.topics.report import topics_part
 from traitscope.settings.slda import SldaSettings
+from traitscope.store.manifest import Manifest
 
 SVG = "{http://www.w3.org/2000/svg}"
 FEW, MANY = Mean(12, 0.071, 0.066, 0.076), Mean(40, 0.072, 0.069, 0.075)
@@ -49,7 +52,8 @@ def test_a_saved_figure_says_what_it_shows():
     *shown, note = texts(score_charts.over_time(SCORES, "PEN", "week").to_svg())
     assert {"Mean share, unshrunk", "Week beginning, 2024", "n = 12 to 40 users a week"} <= {*shown}
     assert "The band is its 95% interval" in note
-    assert "--window does not" in score_charts.over_time(SCORES, "DEN", "week").caption
+    traits = [replace(score, kind="overall") for score in SCORES]
+    assert "--window does not" in score_charts.over_time(traits, "DEN", "week").caption
 
 
 def test_tick_labels_are_centred_on_their_ticks():
@@ -125,16 +129,17 @@ def test_a_topic_that_lost_its_seeds_is_named_without_its_words(model):
 def test_the_page_counts_the_users_of_each_model_and_names_no_file(model):
     statuses, dates = {"ok": 118, "too_little_text": 275}, ("2005-12-12", "2005-12-31")
     found = Aggregates(statuses, {}, {}, [], [], "day", 1, 390, dates)
-    manifest = {
+    fields = {
         "counts": {"read": 9, "kept": 9, "dropped": {}},
         "inputs": [{"path": "/home/ann/dump.zst", "format": "reddit"}] * 2,
-        "models": {"den": {"version": "1", "min_words": 50}},
+        "models": {"den": {"title": "DEN", "version": "1", "min_words": 50}},
         "finished_at": "2025-01-04T15:52:03+00:00",
         "mlflow": {"run_id": None},
         "version": "1",
         "notes": [],
     }
-    page = html.unescape(dump_report(manifest, model, found))
+    parts = [topics_part(model, "Topics", found, is_new=False), den_part([], 50, {}, found)]
+    page = html.unescape(dump_report(Manifest(**fields), parts, found))
     assert "Posts dated 2005-12-12 to 2005-12-31, from 2 reddit files." in page
     assert "390 of 393 users have topic shares" in page
     assert "118 of 393 users have DEN scores, which need 50 English words" in page

@@ -1,6 +1,7 @@
 """The pages, in a browser."""
 
 import json
+from dataclasses import replace
 from datetime import date, timedelta
 from xml.etree import ElementTree
 
@@ -28,7 +29,10 @@ from traitscope.report.aggregates import (
 from traitscope.report.dump_report import dump_report
 from traitscope.report.library import chart_library
 from traitscope.report.page import read_figures
+from traitscope.scorers.den.report import den_part
+from traitscope.scorers.topics.report import topics_part
 from traitscope.settings.slda import SldaSettings
+from traitscope.store.manifest import Manifest
 
 MARKUP = ["</script><script>alert(1)</script>", "<img src=x onerror=alert(1)>", "<!--<script>"]
 COMMUNITIES = [*MARKUP, "constructor", "__proto__", "'{{7*7}}\" & datum", "FuckCars", "ShitCars"]
@@ -130,28 +134,43 @@ def test_a_figure_is_saved_from_the_page_and_from_python(opened, fitted, tmp_pat
 
 
 def test_the_largest_page_is_small_and_is_drawn(browse, fitted, tmp_path):
-    settings = SldaSettings(seeds=write_planted_seeds(tmp_path), unseeded_topics=500, max_rounds=2)
+    words = [word for planted in PLANTED.values() for word in planted[:4]]
+    seeds = tmp_path / "seeds.json"
+    seeds.write_text(json.dumps({word: [word] for word in words[:MOST_SCORES]}))
+    settings = SldaSettings(seeds=str(seeds), unseeded_topics=500, max_rounds=2)
     model = fit_texts(planted_posts(2000)[0], settings, tmp_path)
     mean = Mean(10**9, 1 / 3, 1 / 7, 2 / 3)
     days = [str(date(2024, 1, 1) + timedelta(day)) for day in range(MOST_PERIODS)]
     names = [f"{number}{'😀' * 5000}" for number in range(MOST_COMMUNITIES)]
     bins = [Bin(number / 60, (number + 1) / 60, 10**7) for number in range(60)]
     groups = dict.fromkeys(days, mean), dict.fromkeys(names, mean)
-    scores = [Score(f"trait_{number}", mean, bins, *groups, 0.5) for number in range(MOST_SCORES)]
+    traits = [
+        Score(f"trait_{number}", mean, bins, *groups, 0.5, "overall")
+        for number in range(MOST_SCORES)
+    ]
+    shares = [
+        replace(score, column=name, kind="share")
+        for score, name in zip(traits, model.share_columns, strict=True)
+    ]
     found = Aggregates(
-        {"ok": 10**9}, {"food": 10**10}, {}, scores, scores, "day", 1e-4, 10**9, None
+        {"ok": 10**9}, {"food": 10**10}, {}, shares, traits, "day", 1e-4, 10**9, None
     )
     usual = {"dump": 9.0, "training": 38.0, "range": [25, 48], "outside": 0.9, "has_drifted": True}
     manifest = fitted.manifest | {
-        "models": {"den": {"version": MARKUP[0], "min_words": 100}},
+        "models": {"den": {"title": "DEN", "version": MARKUP[0], "min_words": 100}},
         "drift": {"post_length": usual},
         "notes": [MARKUP[0] * 1000] * 500,
     }
+    parts = [
+        topics_part(model, "Topics", found, is_new=True),
+        den_part(traits, 100, manifest["drift"], found),
+    ]
     file = tmp_path / "report.html"
-    file.write_text(dump_report(manifest, model, found), "utf-8")
+    file.write_text(dump_report(Manifest(**manifest), parts, found), "utf-8")
     assert file.stat().st_size < 3_000_000
     opened = browse(file)
     assert {"den_distributions", "den_over_time", "den_by_community", "drift"} <= set(opened.drawn)
+    assert {"topics_distributions", "topics_over_time", "topics_by_community"} <= set(opened.drawn)
     assert "Out of domain" in opened.page.inner_text("header")
     assert not opened.troubles
 
@@ -164,7 +183,7 @@ def test_the_page_of_an_evaluation(browse, fitted, tmp_path):
     models = compare(model.traits, labels, {"den": ours, "svm": chance}, 100)
     curve = {25: {"users": 300, "auc": 0.6}, 50: {"users": 200, "auc": 0.7}}
     result = {"users": 300, "method": "", "models": models, "by_words": curve}
-    page = accuracy_report("DEN", fitted.manifest, model, result, labels, ours)
+    page = accuracy_report("DEN", Manifest(**fitted.manifest), model, result, labels, ours)
     (tmp_path / "report.html").write_text(page, "utf-8")
 
     opened = browse(tmp_path / "report.html")

@@ -11,14 +11,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from slda_support import fit_texts, planted_posts, posts_of, write_planted_seeds
+from slda_support import fit_texts, planted_posts, posts_of, table_of, write_planted_seeds
 from traitscope.analysis.study.corpus import Corpus
-from traitscope.report.fit_notes import fit_notes
+from traitscope.scorers.topics.notes import fit_notes
+from traitscope.scorers.topics.words import design_topics, tokenise_posts
 from traitscope.settings.loading import load_settings
 from traitscope.settings.slda import SldaSettings
 from traitscope.slda import word_counts
 from traitscope.slda.design import Designer
-from traitscope.spark.slda_words import design_topics, tokenise_posts
 from traitscope.store.location import Location
 from traitscope.text.tokens import tokenise
 
@@ -136,7 +136,9 @@ def test_spark_counts_users_across_partitions_and_tells_platforms_apart(
         [(*row, "post", str(number), True) for number, row in enumerate(rows)],
         ["platform", "user_id", "text", "kind", "post_id", "is_english"],
     )
-    tokenised = tokenise_posts(posts.repartition(partitions), Location.of(tmp_path))
+    tokenised = tokenise_posts(
+        table_of(posts.repartition(partitions), tmp_path), Location.of(tmp_path / "words")
+    )
 
     design = design_topics(tokenised, Designer(SldaSettings()))
 

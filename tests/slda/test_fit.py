@@ -9,6 +9,7 @@ from slda_support import (
     fit_texts,
     planted_posts,
     run_here,
+    score_texts,
     write_planted_seeds,
 )
 from traitscope.settings.loading import load_settings
@@ -41,9 +42,9 @@ def test_it_recovers_planted_topics_and_keeps_them_over_many_sweeps(settings, sh
     for topic, words in PLANTED.items():
         assert set(model.fit["topics"][topic]["top_words"][:8]) == set(words)
         unseeded = " ".join(words[2:])
-        assert model.score_texts([unseeded]).topic_label[0] == topic
+        assert score_texts(model, [unseeded]).topic_label[0] == topic
     texts, topics = planted_posts(200, seed=1)
-    assert list(model.score_texts(texts).topic_label) == topics
+    assert list(score_texts(model, texts).topic_label) == topics
 
 
 def test_counts_equal_the_assignments_after_every_round(settings, tmp_path):
@@ -156,7 +157,7 @@ def test_users_are_told_about_their_seeds(tmp_path):
     assert topic["common_seeds"] == ["pizza", "soup"]
     assert set(topic["suggested_seeds"]) == set(PLANTED["food"][2:])
     assert list(model.fit["topics"]) == ["food_drink", "neutral", "unseeded_1", "unseeded_2"]
-    assert model.score_texts([" ".join(FILLER)]).topic_label[0] is None
+    assert score_texts(model, [" ".join(FILLER)]).topic_label[0] is None
 
 
 def test_the_vocabulary_is_capped_but_keeps_the_seeds(settings, tmp_path):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from conftest import DEMO
-from slda_support import fit_texts
+from slda_support import fit_texts, score_texts
 from traitscope.errors import TraitscopeError
 from traitscope.settings.loading import load_settings
 from traitscope.settings.slda import SldaSettings
@@ -27,7 +27,6 @@ def model(request, tmp_path_factory):
         ("It looks like rain, and the meeting is kind of early", None),
         ("The committee reviewed the second draft of the timetable. " * 50, None),
         ("https://x.test/happy @happy", None),
-        ("", None),
         ("I feel lonely and miserable", "neuroticism"),
         ("terrible news", "neuroticism"),
         ("😭", "neuroticism"),
@@ -42,7 +41,7 @@ def model(request, tmp_path_factory):
     ids=lambda value: str(value)[:30],
 )
 def test_a_label_needs_evidence(model, text, label):
-    scores = model.score_texts([text])
+    scores = score_texts(model, [text])
     shares = scores[model.share_columns].to_numpy()[0]
     assert scores.pen_label[0] == label
     assert shares.min() > 0
@@ -52,21 +51,23 @@ def test_a_label_needs_evidence(model, text, label):
 
 def test_a_share_grows_with_its_evidence(model):
     texts = ["a day", "a sad day", "a sad, lonely day", "a sad, lonely, hopeless day"]
-    assert (np.diff(model.score_texts(texts).pen_neuroticism) > 0).all()
+    assert (np.diff(score_texts(model, texts).pen_neuroticism) > 0).all()
 
 
-def test_foreign_text_has_no_shares(model):
-    scores = model.score_texts(["Heute ist ein wunderschöner Tag, und wir gehen alle spazieren."])
-    assert scores.isna().all(axis=None)
+@pytest.mark.parametrize(
+    "text", ["Heute ist ein wunderschöner Tag, und wir gehen alle spazieren.", None, "", " \n"]
+)
+def test_foreign_missing_or_blank_text_has_no_shares(model, text):
+    assert score_texts(model, [text]).isna().all(axis=None)
 
 
 def test_a_saved_model_scores_a_post_alike_in_any_company(model, tmp_path):
     model.save(tmp_path)
     texts = [*DEMO_TEXTS[:50], "so dissapointed and misserable", "yaaaay"]
-    alone = [SldaModel.load(tmp_path).score_texts([text]) for text in texts[-4:]]
-    together = SldaModel.load(tmp_path).score_texts(texts)
+    alone = [score_texts(SldaModel.load(tmp_path), [text]) for text in texts[-4:]]
+    together = score_texts(SldaModel.load(tmp_path), texts)
 
-    pd.testing.assert_frame_equal(together, model.score_texts(texts), check_exact=True)
+    pd.testing.assert_frame_equal(together, score_texts(model, texts), check_exact=True)
     assert pd.concat(alone).to_numpy().tolist() == together[-4:].to_numpy().tolist()
 
 
@@ -87,7 +88,7 @@ def test_a_newer_format_is_refused(model, tmp_path):
 
 def test_the_papers_shares_add_up_and_short_posts_have_no_label(tmp_path):
     model = fit_texts(DEMO_TEXTS, load_settings("paper").slda, tmp_path)
-    scores = model.score_texts(["so happy, great fun", "so happy, great fun today"])
+    scores = score_texts(model, ["so happy, great fun", "so happy, great fun today"])
     assert scores[model.share_columns].sum(axis=1).to_numpy() == pytest.approx(1)
     assert list(scores.pen_label) == [None, "extraversion"]
 

@@ -7,13 +7,13 @@ import pytest
 from gensim.corpora import Dictionary
 from gensim.models import CoherenceModel
 
-from slda_support import documents_of, planted_posts, run_here, write_planted_seeds
+from slda_support import documents_of, planted_posts, run_here, table_of, write_planted_seeds
+from traitscope.scorers.topics.shards import write_shards
+from traitscope.scorers.topics.words import design_topics, tokenise_posts
 from traitscope.settings.slda import SldaSettings
 from traitscope.slda.coherence import coherences
 from traitscope.slda.design import Designer
 from traitscope.slda.shards import Shards, write_shard
-from traitscope.spark.slda_fit import write_shards
-from traitscope.spark.slda_words import design_topics, tokenise_posts
 from traitscope.store.location import Location
 
 
@@ -44,7 +44,7 @@ def test_counted_on_spark_it_is_gensims(spark, tmp_path):
     rows = [("test", "post", str(n), str(n), True, text) for n, text in enumerate(texts)]
     columns = ["platform", "kind", "post_id", "user_id", "is_english", "text"]
     posts = spark.createDataFrame(rows, columns)
-    tokenised = tokenise_posts(posts, Location.of(tmp_path / "words"))
+    tokenised = tokenise_posts(table_of(posts, tmp_path), Location.of(tmp_path / "words"))
     design = design_topics(tokenised, Designer(SldaSettings(seeds=write_planted_seeds(tmp_path))))
     shards = write_shards(tokenised, design, 4, Location.of(tmp_path / "shards"))
     n_terms = len(design.words)

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 from mlflow import MlflowClient
 
-from traitscope.spark.study import halved_posts, sample_texts
+from traitscope import compare
+from traitscope.pipeline.study_samples import halved_posts, sample_posts
 
 QUICK = ["study.folds=2", "study.trees=2", "study.seed_counts=10", "study.min_user_words=20"]
 QUICK = [word for setting in QUICK for word in ("--set", setting)]
@@ -72,6 +73,15 @@ def test_the_exported_corpus_is_that_of_fit_topics(study, traitscope, dump):
     counted = rows(study, "labels").query("distribution == 'one_vs_all' and posts > 0")
     assert against_rest == dict(zip(counted.label, counted.posts, strict=True))
     assert set(against_rest) == {"psychoticism", "not_psychoticism"}
+
+
+def test_groups_of_a_studys_users_can_be_compared(study, tmp_path):
+    (tmp_path / "glad.txt").write_text("".join(f"writer{user}\n" for user in range(0, 45, 3)))
+
+    table = compare(study.folder, a=f"users={tmp_path / 'glad.txt'}").table.set_index("measure")
+
+    assert set(table.index) == {f"pen_{mood}" for mood in MOODS}
+    assert table.users_a["pen_extraversion"] == 15 and table.difference_high["pen_extraversion"] < 0
 
 
 def test_the_cross_check_is_the_correlation_of_users_posts_with_their_labels(study, dump):
@@ -170,8 +180,8 @@ def test_halves_share_no_text(spark):
 def test_the_sample_is_capped_and_does_not_follow_the_order_of_the_rows(spark):
     posts = frame(spark, [("user", f"post {n}") for n in range(200)])
 
-    sample = sample_texts(posts, most_words=40)
+    sample = sample_posts(posts, most_words=40)
 
     assert len(sample) == 20
-    assert sample == sample_texts(posts.repartition(5), most_words=40)
-    assert max(int(text.split()[1]) for text in sample.to_pylist()) > 100
+    assert sample == sample_posts(posts.repartition(5), most_words=40)
+    assert max(int(text.split()[1]) for text in sample["text"].to_pylist()) > 100

@@ -1,10 +1,12 @@
-import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pyspark.sql import functions as F
 
-from traitscope.spark.categories import category_rates
+from traitscope.pipeline.distributed import state_rows, user_rows
+from traitscope.pipeline.scoring import Scoring
+from traitscope.scorers.categories import Categories
 from traitscope.text.category_counts import CategoryCounter
 from traitscope.text.dictionary import Dictionary, split_tokens
 from traitscope.text.liwc import read_liwc
@@ -30,8 +32,8 @@ def test_many_texts_at_once_match_as_one_at_a_time(texts):
 def test_a_word_counts_once_in_each_category():
     words = {"joy": ["happ*", "happy", ":)"], "hedge": ["sort of", "of"], "all": ["happ*", "sort*"]}
     texts = ["Happy, sort of :) @happy http://happy.test", None, "happier 2 sorts", "!"]
-    counts = CategoryCounter(Dictionary(words)).count(pa.array(texts), np.array([0, 0, 1, 2]))
-    assert counts.tolist() == [[3, 2, 2, 0], [3, 1, 0, 2], [0, 0, 0, 0]]
+    counts = CategoryCounter(Dictionary(words)).count(pa.array(texts))
+    assert counts.toarray().tolist() == [[3, 2, 2, 0], [0, 0, 0, 0], [3, 1, 0, 2], [0, 0, 0, 0]]
 
 
 def test_rates_are_over_all_english_posts_whatever_the_batches(spark, tmp_path):
@@ -43,11 +45,12 @@ def test_rates_are_over_all_english_posts_whatever_the_batches(spark, tmp_path):
     ]
     posts = spark.createDataFrame(
         rows, "platform string, user_id string, is_english boolean, text string"
-    )
+    ).withColumn("n_words", F.size(F.split("text", " ")))
+    scoring = Scoring([Categories(read_liwc(tmp_path / "own.dic"))])
     key = "spark.sql.execution.arrow.maxRecordsPerBatch"
     spark.conf.set(key, 7)
     try:
-        found = category_rates(posts, read_liwc(tmp_path / "own.dic"))
+        found = user_rows(scoring, state_rows(scoring, posts), Categories.table)
         assert found.columns[2:] == ["word_count", "pos.emo (Good)", "i"]
         assert set(map(tuple, found.collect())) == {
             ("p", "many", 600, 25, 25),

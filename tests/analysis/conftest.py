@@ -26,7 +26,7 @@ def dump(tmp_path_factory):
     )
     # A Sunday, in the last ISO week of the year before.
     rows["d0090"]["created_at"] = 1672617599
-    path = tmp_path_factory.mktemp("questions") / "dump.jsonl"
+    path = tmp_path_factory.mktemp("analysis") / "dump.jsonl"
     path.write_text("".join(json.dumps(row) + "\n" for row in rows.values()))
     return path
 

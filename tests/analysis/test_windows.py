@@ -2,13 +2,18 @@ from datetime import UTC, datetime
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema
 
-from traitscope.den.sample import sample_of
+from den.made_up import score_users
+from traitscope.pipeline.periods import periods_table
+from traitscope.pipeline.scoring import Scoring, posts_of
 from traitscope.slda.model import SldaModel
 from traitscope.sources.periods import Span
-from traitscope.spark.periods import periods_table
+from traitscope.store.arrow_tables import with_columns
+from traitscope.store.schema import POSTS
 
 TRAITS = ["mbti_e", "mbti_n", "mbti_t", "mbti_j"]
 
@@ -35,7 +40,7 @@ def test_periods_and_users_are_scored_as_their_posts_alone_would_be(
 ):
     users = scored.table("users").set_index("user_id").sort_index()
     for table, groups in [(periods, by_quarter), (users, posts.groupby("user_id"))]:
-        expected = starter.score_users(groups.text.agg(list)[:12].tolist())
+        expected = score_users(starter, groups.text.agg(list)[:12].tolist())
         assert list(table.status[:12]) == list(expected.status)
         np.testing.assert_allclose(table[TRAITS][:12], expected[TRAITS], atol=1e-3)
     norm = SldaModel.load(next(scored.folder.glob("slda-*"))).norms[2]
@@ -56,7 +61,7 @@ def test_a_score_parts_into_the_users_usual_and_a_change(scored, periods):
 def test_a_post_is_encoded_once_for_its_user_and_its_period(starter, posts):
     texts, encoded = list(posts.text[posts.user_id == "demo_user_03"]), []
     with starter.encoder.register_forward_hook(lambda *call: encoded.append(len(call[2]))):
-        list(starter.score_samples([sample_of(own, 100) for own in (texts, texts[:10], texts[5:])]))
+        score_users(starter, [texts, texts[:10], texts[5:]])
     assert sum(encoded) == len(set(texts))
 
 
@@ -70,13 +75,14 @@ def test_a_post_is_encoded_once_for_its_user_and_its_period(starter, posts):
 )
 def test_periods_follow_the_utc_calendar_in_any_time_zone(window, labels, spark):
     times = [(1969, 12, 31, 23), (2021, 1, 1, 0), (2024, 12, 31, 23)]
-    rows = [("p", "u", 1, int(datetime(*at, tzinfo=UTC).timestamp())) for at in times]
-    posts = spark.createDataFrame(rows, "platform string, user_id string, n_words int, at long")
-    posts = posts.withColumn("created_at", F.timestamp_seconds("at"))
+    moments = pa.array([datetime(*at, tzinfo=UTC) for at in times], POSTS.field("created_at").type)
+    posts = with_columns(posts_of(["Hello"] * 3, np.zeros(3, int)), {"created_at": moments})
+    scoring = Scoring([], window)
+    keys = scoring.states_of(posts).keys
     spark.conf.set("spark.sql.session.timeZone", "America/Los_Angeles")
     try:
-        traits = spark.sql("select 'p' platform, 'u' user_id, 0 first_day, 'ok' status")
-        table = periods_table(posts, window, None, traits, [], {})
+        rows = spark.createDataFrame(keys.to_pylist(), from_arrow_schema(scoring.key_schema))
+        table = periods_table(rows, window, [])
         found = table.select(
             "period", *map(F.unix_seconds, ["period_start", "period_end"])
         ).collect()
@@ -94,6 +100,12 @@ def test_pen_alone_has_periods_too(scored, periods, dump, traitscope):
     pd.testing.assert_frame_equal(alone.filter(like="pen_"), periods.filter(like="pen_"))
 
 
-@pytest.mark.parametrize("option", ["--window=month", "--categories"])
-def test_a_nightly_run_refuses_what_needs_all_text(option, dump, refusal):
-    assert "--incremental keeps only a sample" in refusal("score", dump, "--incremental", option)
+def test_a_nightly_run_gives_the_same_periods_and_categories(scored, dump, traitscope):
+    options = "--window=quarter", "--categories", "--topics", scored.folder
+    night = traitscope("score", dump, "--incremental", *options)
+    for table, key in [("periods", ["user_id", "period"]), ("categories", "user_id")]:
+        ours, theirs = (run.table(table).set_index(key).sort_index() for run in (night, scored))
+        assert list(ours) == list(theirs)
+        # A percentile may jump with the last digits of its score.
+        compared = [name for name in ours if not name.endswith("_percentile")]
+        pd.testing.assert_frame_equal(ours[compared], theirs[compared], rtol=0, atol=1e-3)

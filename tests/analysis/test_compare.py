@@ -1,11 +1,25 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
-from questions.made_up_results import write_results
+from analysis.made_up_results import write_results
 
-MODELS = {"slda": {"version": "one"}}
+PEN = {
+    "title": "PEN",
+    "version": "one",
+    "chosen_by": "--topics",
+    "post_scores": ["pen_neuroticism"],
+}
+DEN = {
+    "title": "DEN",
+    "version": "new",
+    "chosen_by": "--model and den.population",
+    "traits": ["mbti_e"],
+}
+MODELS = {"slda": PEN}
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +85,7 @@ def test_two_folders_compare_only_under_one_model(made_up, folder, compared, ask
     raised = made_up.assign(pen_neuroticism=made_up.pen_neuroticism + 0.1)
     row = compared(folder, write_results(tmp_path / "same", MODELS, posts=raised)).iloc[0]
     assert (row.users_both, row.difference_low) == pytest.approx((60, 0.1))
-    other = write_results(tmp_path / "other", {"slda": {"version": "two"}}, posts=raised)
+    other = write_results(tmp_path / "other", {"slda": PEN | {"version": "two"}}, posts=raised)
     assert "same --topics" in ask("compare", folder, other, fails=True)
 
 
@@ -114,21 +128,27 @@ def test_groups_are_compared_by_their_users_scores_and_rates(scored, posts, comp
 def test_probabilities_for_other_populations_are_not_compared(made_up, ask, compared, tmp_path):
     users = made_up.groupby(["platform", "user_id"], as_index=False).first()
     users = users.assign(status="ok", mbti_e=users.pen_neuroticism, den_version="new")
-    models = {**MODELS, "den": {"version": "new", "traits": ["mbti_e"]}}
 
-    def run(name, *settings):
-        return write_results(tmp_path / name, models, settings, posts=made_up, users=users)
+    def run(name, **den):
+        models = MODELS | {"den": DEN | den}
+        return write_results(tmp_path / name, models, posts=made_up, users=users)
 
-    usual, shifted = run("usual"), run("shifted", "den.population.mbti_e=0.5")
+    usual, shifted = run("usual"), run("shifted", scale={"mbti_e": 0.5})
     assert "mbti_e" not in compared(usual, shifted).index
     assert "den.population" in ask("compare", usual, shifted)
-    models["den"]["min_words"] = 50
-    assert "differ in den.min_words" in ask("compare", usual, run("short"))
+    assert "differ in den.min_words" in ask("compare", usual, run("short", min_words=50))
 
 
-def test_a_folder_without_a_model_compares_within_itself(made_up, compared, tmp_path):
-    study = write_results(tmp_path / "study", posts=made_up)
+def test_a_study_that_names_no_model_compares_within_itself(made_up, compared, ask, tmp_path):
+    def study_of_format_1(name):
+        file = write_results(tmp_path / name, posts=made_up) / "manifest.json"
+        fields = json.loads(file.read_text()) | {"format_version": 1, "command": "study"}
+        file.write_text(json.dumps(fields))
+        return file.parent
+
+    study = study_of_format_1("study")
     assert compared(study, "--a", "community=cats").users_a.item() == 20
+    assert "different models" in ask("compare", study, study_of_format_1("other"), fails=True)
 
 
 def test_sides_whose_posts_differ_in_length_are_warned_of(made_up, folder, ask, tmp_path):
@@ -141,7 +161,7 @@ def test_sides_whose_posts_differ_in_length_are_warned_of(made_up, folder, ask, 
 def test_uneven_text_and_mixed_models_are_warned_of(made_up, ask, tmp_path):
     users = made_up.groupby(["platform", "user_id"], as_index=False).first()
     users = users.assign(status="ok", mbti_e=users.pen_neuroticism, den_version="new")
-    models = {**MODELS, "den": {"version": "new", "traits": ["mbti_e"]}}
+    models = MODELS | {"den": DEN}
 
     def said(name, rows):
         folder = write_results(tmp_path / name, models, posts=made_up, users=rows)

@@ -8,9 +8,11 @@ import numpy as np
 import pytest
 import torch
 
-from traitscope.scorers.den.explanation import explain_traits
+from den.made_up import score_users
+from slda_support import score_texts
 from traitscope.den.sample import sample_of
 from traitscope.den.views import whole
+from traitscope.scorers.den.explanation import explain_traits
 from traitscope.slda.model import SldaModel
 
 USER = "demo_user_05"
@@ -40,7 +42,7 @@ def falls(model, texts, variants):
     """How much lower the score is for each variant of the posts, by the public route."""
     settings = model.description.den.model_copy(update={"min_words": 1})
     model = replace(model, description=model.description.model_copy(update={"den": settings}))
-    scores = model.score_users([list(texts), *variants]).mbti_t.to_numpy()
+    scores = score_users(model, [list(texts), *variants]).mbti_t.to_numpy()
     return pytest.approx(scores[0] - scores[1:], abs=1e-3)
 
 
@@ -101,7 +103,7 @@ def test_the_command_explains_the_scores_that_score_gave(scored, own, ask):
     model = SldaModel.load(next(scored.folder.glob("slda-*")))
 
     def share(texts):
-        values, norm = model.score_texts(list(texts)).pen_neuroticism, model.norms[2]
+        values, norm = score_texts(model, list(texts)).pen_neuroticism, model.norms[2]
         return (values.sum() + norm.weight * norm.mean) / (len(values) + norm.weight)
 
     pen = scores["pen_neuroticism"]

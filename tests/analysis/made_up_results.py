@@ -5,10 +5,10 @@ import pyarrow.parquet as pq
 
 from traitscope.settings.loading import load_settings, recorded_settings
 from traitscope.store.location import Location
-from traitscope.store.manifest import write_manifest
+from traitscope.store.manifest import Manifest, write_manifest
 
 
-def write_results(folder, models=None, settings=(), **tables):
+def write_results(folder, models=None, **tables):
     files = []
     for name, rows in tables.items():
         (folder / name).mkdir(parents=True)
@@ -16,7 +16,7 @@ def write_results(folder, models=None, settings=(), **tables):
         for number, part in enumerate([table[: len(table) // 2], table[len(table) // 2 :]]):
             files.append(f"{name}/{number}.parquet")
             pq.write_table(part, folder / files[-1])
-    recorded = recorded_settings(load_settings(assignments=settings))
-    fields = {"command": "score", "models": models or {}, "settings": recorded, "files": files}
-    write_manifest(Location.of(folder), fields)
+    recorded = recorded_settings(load_settings())
+    manifest = Manifest(command="score", models=models or {}, settings=recorded, files=files)
+    write_manifest(Location.of(folder), manifest)
     return folder

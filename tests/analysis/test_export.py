@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from questions.made_up_results import write_results
+from analysis.made_up_results import write_results
 
 MISREAD = [
     *["=1+1", "+1", "-2+3", "@SUM(A1)", "\t=1", " =1", "\r=1", "＝1", "'quoted"],
