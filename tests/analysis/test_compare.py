@@ -18,6 +18,7 @@ DEN = {
     "version": "new",
     "chosen_by": "--model and den.population",
     "traits": ["mbti_e"],
+    "min_words": 100,
 }
 MODELS = {"slda": PEN}
 

@@ -59,7 +59,7 @@ def test_the_report_covers_both_models_and_names_nobody(scored):
     assert "no diagnosis" in page
     figures = {"pen_over_time", "pen_by_community", "den_distributions", "word_map", "drift"}
     assert figures <= read_figures(scored.folder).keys()
-    assert "--window does not" in read_figures(scored.folder)["den_over_time"].caption
+    assert "(95% interval)" in read_figures(scored.folder)["den_distributions"].caption
     assert "demo_user" not in page + json.dumps(scored.manifest)
     assert "bullshit" not in page
     assert "b*******" in page
