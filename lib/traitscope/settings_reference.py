@@ -17,12 +17,14 @@ _INTRODUCTION = """\
 <!-- Generated: python -m traitscope.settings_reference --markdown > docs/settings.md -->
 # Settings
 
-Each setting's default is overridden by `--config FILE`, then by `--set section.key=value`, then by
-its flag. All are checked before Spark starts, and the manifest and MLflow record them.
+You can change a setting in a file given to `--config`, with `--set section.key=value`,
+or with its own flag if it has one. A flag overrides `--set`, which overrides the file. All settings
+are checked before Spark starts, and are recorded in the manifest and in MLflow.
 
 The file is TOML with a table for each section, like [`conf/default.toml`](../conf/default.toml).
-`--config paper` selects [the two papers' own settings](../conf/paper.toml). With `--set`, write a
-list as `a,b` or in TOML, and an entry of a table as `spark.conf.spark.ui.enabled=true`.
+`--config paper` selects [the two original papers' settings](../conf/paper.toml). With `--set`,
+write a list as `a,b` or in TOML, and an entry of a table as `spark.conf.spark.task.maxFailures=8`.
+The [glossary](glossary.md) explains the terms.
 """
 _BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
 _KINDS = {"string": "text", "boolean": "true, false", "object": "table"}
@@ -47,7 +49,7 @@ def manual_page() -> str:
     lines = [_INTRODUCTION.rstrip()]
     for title, section in Settings():
         lines += ["", f"## {title}", "", " ".join((inspect.getdoc(section) or "").split()), ""]
-        lines += ["| Setting | Default | Takes | Meaning |", "| --- | --- | --- | --- |"]
+        lines += ["| Setting | Default | Allowed values | Meaning |", "| --- | --- | --- | --- |"]
         schemas = section.model_json_schema()["properties"]
         for name, value in section.model_dump(mode="json").items():
             schema = schemas[name]

@@ -8,9 +8,11 @@ from pathlib import Path
 
 from conftest import ROOT
 
-# In the order in which their code is run, so that a page may build on those before it.
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+README, DOCS = ROOT / "README.md", ROOT / "docs"
+PAGES = [README, *sorted(DOCS.rglob("*.md"))]
 _BLOCK = re.compile(r"(?ms)^```(\w*)\n(.*?)^```$")
+# A block that starts with a file's name in a comment is that file.
+_FILE_NAME = re.compile(r"# ([\w/-]+\.\w+)\n")
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,14 @@ class Line:
 def blocks(page, language=None):
     found = _BLOCK.findall(page.read_text("utf-8"))
     return [(kind, code) for kind, code in found if language in (None, kind)]
+
+
+def file_name(code):
+    return (match := _FILE_NAME.match(code)) and match[1]
+
+
+def files_of(page):
+    return {name: code for _, code in blocks(page) if (name := file_name(code))}
 
 
 def prose(page):

@@ -10,7 +10,7 @@ import pandas as pd
 import zstandard
 
 from conftest import DEMO, ROOT
-from docs.pages import blocks
+from docs.pages import README
 
 _LABELLED = ROOT / "examples" / "made_up_training.csv"
 _HELD_OUT = ROOT / "examples" / "made_up_held_out.csv"
@@ -18,10 +18,10 @@ _WORDS = ["book", "dance", "heart", "library", "numbers", "rent", "the", "we"]
 
 
 def supply(name, page, folder):
-    """Write the file, if its name tells what it holds, and return it in a list."""
-    file = folder / re.sub(r"\*+", "a", name)
+    """Write the file, if its name tells what it holds."""
+    file = folder / ("inbox/january.zst" if name == "inbox" else re.sub(r"\*+", "a", name))
     if file.exists() or (content := _content(file.name, page)) is None:
-        return []
+        return
     file.parent.mkdir(parents=True, exist_ok=True)
     if file.suffix == ".zip":
         with zipfile.ZipFile(file, "w") as archive:
@@ -29,7 +29,6 @@ def supply(name, page, folder):
     else:
         pack = {".zst": zstandard.compress, ".gz": gzip.compress}.get(file.suffix, bytes)
         file.write_bytes(pack(content.encode()))
-    return [file]
 
 
 def _content(name, page):
@@ -39,18 +38,20 @@ def _content(name, page):
     if name == "essays.csv":
         posts = pd.read_csv(_LABELLED).rename(columns={"mbti_e": "big5_e", "mbti_t": "big5_n"})
         return posts.to_csv(index=False)
+    if name == "survey.csv":
+        posts = pd.DataFrame(map(json.loads, demo.splitlines()[:100]))
+        columns = {"respondent": posts.author, "answer": posts.body, "date": "01/02/2024"}
+        return pd.DataFrame(columns).to_csv(index=False, sep=";")
     if name.endswith(".csv"):
         posts = pd.DataFrame(map(json.loads, demo.splitlines()))
         return posts[["id", "author", "body"]].to_csv(index=False)
     if name.endswith((".zst", ".gz", ".zip")):
         # The README shows what becomes of the whole demo.
-        return demo if page.name == "README.md" else "".join(demo.splitlines(True)[:100])
-    if name.endswith(".toml"):
-        return next((code for _, code in blocks(page, "toml")), None)
+        return demo if page == README else "".join(demo.splitlines(True)[:100])
+    if name == "glove.840B.300d.txt":
+        vectors = np.random.default_rng(0).normal(size=(len(_WORDS), 8)).round(3)
+        return pd.DataFrame(vectors, _WORDS).to_csv(sep=" ", header=False)
     if name.endswith(".dic"):
         entries = "".join(f"{word}\t{n % 2 + 1}\n" for n, word in enumerate(_WORDS))
         return f"%\n1\tone\n2\tother\n%\n{entries}"
-    if name.startswith("glove"):
-        vectors = np.random.default_rng(0).normal(size=(len(_WORDS), 8)).round(3)
-        return pd.DataFrame(vectors, _WORDS).to_csv(sep=" ", header=False)
     return None

@@ -11,10 +11,12 @@ class ExplainSettings(Section):
     """How much of a score's explanation is shown."""
 
     traits: list[str] = setting(
-        [], "A score to explain, such as mbti_e; repeat it. Default: all.", flag="--trait"
+        [],
+        "A score to explain, such as mbti_e. Repeat it for several. Default: all.",
+        flag="--trait",
     )
     top: int = setting(
-        3, "The posts, words and categories shown in each direction.", flag="--top", ge=1
+        3, "How many posts, words and categories to show in each direction.", flag="--top", ge=1
     )
 
 
@@ -23,12 +25,12 @@ class CompareSettings(Section):
 
     paired: bool = setting(False, "Use only the users who are on both sides.", flag="--paired")
     min_posts: int = setting(
-        1, "The English posts that a user needs on a side.", flag="--min-posts", ge=1
+        1, "Leave out users with fewer English posts than this on a side.", flag="--min-posts", ge=1
     )
     categories: bool = setting(
         False, "Also compare the dictionary category rates.", flag="--categories"
     )
-    confidence: float = setting(0.95, "The level of the intervals.", gt=0.5, lt=1)
+    confidence: float = setting(0.95, "The confidence level of the intervals.", gt=0.5, lt=1)
 
 
 class ExportSettings(Section):
@@ -36,11 +38,15 @@ class ExportSettings(Section):
 
     table: str = setting(
         "users",
-        "users, posts, periods, categories or labels; unless set, as the file is named.",
+        "The table to write: users, posts, periods, categories or labels. If not set, a file "
+        "named after a table gets that table.",
         flag="--table",
     )
     rows: int = setting(
-        2**20 - 1, "The most rows in a file; a spreadsheet takes no more.", ge=1, le=2**40
+        2**20 - 1,
+        "The maximum number of rows in one file. The default fills a spreadsheet.",
+        ge=1,
+        le=2**40,
     )
 
 
@@ -57,20 +63,32 @@ class StudySettings(Section):
         flag="--part",
     )
     sample_words: int = setting(
-        1_000_000, "About how many words of posts the models are compared on.", ge=1, le=50_000_000
+        1_000_000,
+        "The approximate size, in words, of the sample of posts that is used.",
+        ge=1,
+        le=50_000_000,
     )
     seed_counts: tuple[PositiveInt, ...] = setting(
-        (10, 20, 30, 40, 50), "The numbers of seeds for each topic that the comparison sweeps."
+        (10, 20, 30, 40, 50), "The numbers of seed words per topic that the comparison tries."
     )
-    top_words: int = setting(20, "The words of a topic that coherence is taken of.", ge=2, le=100)
+    top_words: int = setting(
+        20, "How many top words of a topic its coherence is computed from.", ge=2, le=100
+    )
     classified_posts: int = setting(
-        5_000, "The most posts of the sample that the classifiers see.", ge=1, le=200_000
+        5_000, "The maximum number of posts that the classifiers use.", ge=1, le=200_000
     )
-    folds: int = setting(10, "The classifiers' folds.", ge=2, le=100)
-    trees: int = setting(50, "The trees of the random forest, and the rounds of AdaBoost.", ge=1)
+    folds: int = setting(
+        10, "The number of cross-validation folds for the classifiers.", ge=2, le=100
+    )
+    trees: int = setting(
+        50, "The number of trees in the random forest, and of rounds in AdaBoost.", ge=1
+    )
     sample_users: int = setting(
-        100_000, "The most users in the cross-check and the reliability.", ge=1, le=5_000_000
+        100_000,
+        "The maximum number of users in the cross-check and reliability parts.",
+        ge=1,
+        le=5_000_000,
     )
     min_user_words: int = setting(
-        100, "Users with fewer English words are left out of the reliability.", ge=2
+        100, "The reliability part leaves out users with fewer English words than this.", ge=2
     )

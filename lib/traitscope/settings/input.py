@@ -34,51 +34,79 @@ class InputSettings(Section):
     """How dumps are read."""
 
     format: FormatName = setting(
-        "auto", "The inputs' format, where their content should not decide.", flag="--format"
+        "auto",
+        "The format of the inputs. `auto` recognises it from their content.",
+        flag="--format",
     )
     encoding: str = setting(
         "", "The encoding of text that is not UTF-8, such as cp1252 or utf-16.", flag="--encoding"
     )
     columns: list[str] = setting(
-        [], "Which column of a table holds what, as in text=answer.", flag="--column"
+        [],
+        "The column of a table that has a role, as in text=answer. Repeat it for several.",
+        flag="--column",
     )
     labels: list[str] = setting(
         [], "A column that holds a label, besides the MBTI and Big Five ones.", flag="--label"
     )
-    platform: str = setting("table", "The platform of a table that names none.", min_length=1)
+    platform: str = setting(
+        "table", "The platform name for a table that has no platform column.", min_length=1
+    )
     date_order: Literal["", "day-first", "month-first"] = setting(
         "", "How to read 01/02/2024: day-first or month-first.", flag="--date-order"
     )
-    since: str = setting("", "Keep posts from this period or ISO time on (UTC).", flag="--since")
-    until: str = setting("", "Keep posts up to and including this period or time.", flag="--until")
-    communities: list[str] = setting([], "Keep only this subreddit.", flag="--community")
-    exclude_communities: list[str] = setting(
-        [], "Leave out this subreddit.", flag="--exclude-community"
+    since: str = setting(
+        "",
+        "Keep posts from the start of this year, quarter, month, week, day or ISO time (UTC).",
+        flag="--since",
     )
-    users: str = setting("", "A file of the users to keep, one a line.", flag="--users")
+    until: str = setting(
+        "", "Keep posts up to the end of this period, or up to this time (UTC).", flag="--until"
+    )
+    communities: list[str] = setting(
+        [], "Keep only this community. Repeat it for several.", flag="--community"
+    )
+    exclude_communities: list[str] = setting(
+        [], "Leave out this community. Repeat it for several.", flag="--exclude-community"
+    )
+    users: str = setting(
+        "", "A file that lists the users to keep, one on each line.", flag="--users"
+    )
     exclude_users: str = setting(
-        "", "A file of the users to leave out, one a line.", flag="--exclude-users"
+        "",
+        "A file that lists the users to leave out, such as opt-outs, one on each line.",
+        flag="--exclude-users",
     )
     sample: float = setting(
-        1.0, "Keep this share of the users, the same in every run.", flag="--sample", gt=0, le=1
+        1.0,
+        "Keep a random sample of this share of the users. It is the same in every run.",
+        flag="--sample",
+        gt=0,
+        le=1,
     )
-    sample_seed: int = setting(0, "Another number draws another sample of users.")
+    sample_seed: int = setting(0, "The random seed of that sample. Change it to draw other users.")
     pseudonymise: bool = setting(
         False,
         "Replace user and post ids by a hash keyed with TRAITSCOPE_PSEUDONYM_KEY.",
         flag="--pseudonymise",
     )
-    bots: str = setting("", "A file of Reddit bots to drop besides the usual ones, one a line.")
+    bots: str = setting("", "A file that lists more Reddit bots to drop, one on each line.")
     max_damaged_share: float = setting(
-        0.05, "A file fails when past both this share and `max_damaged_lines`.", ge=0, le=1
+        0.05,
+        "A file is an error if its damaged records exceed both this share and `max_damaged_lines`.",
+        ge=0,
+        le=1,
     )
-    max_damaged_lines: int = setting(20, "So many damaged lines never fail a file.", ge=0)
-    max_record_mb: float = setting(32, "The largest line or row, in MiB.", gt=0, le=512)
+    max_damaged_lines: int = setting(20, "A file may always have this many damaged records.", ge=0)
+    max_record_mb: float = setting(32, "The maximum size of one line or row, in MiB.", gt=0, le=512)
     max_document_mb: float = setting(
-        1024, "The largest JSON file that is one document, not lines, in MiB.", gt=0
+        1024, "The maximum size of a JSON file that is a single document, in MiB.", gt=0
     )
     settle_seconds: float = setting(
-        10, "With --incremental, a dump is whole once it has not changed for this long.", ge=0
+        10,
+        "With --incremental, a dump counts as complete once it has not changed for this many "
+        "seconds.",
+        ge=0,
     )
     split_mb: float = setting(32, "How much of an uncompressed file one task reads, in MiB.", gt=0)
 

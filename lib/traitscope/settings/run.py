@@ -19,7 +19,7 @@ class ScoreSettings(Section):
         False, "Also write each user's dictionary category rates.", flag="--categories"
     )
     dictionary: str = setting(
-        "", "Write those rates by this LIWC .dic or .dicx.", flag="--dictionary"
+        "", "Write category rates from this LIWC .dic or .dicx file.", flag="--dictionary"
     )
 
     @property
@@ -34,18 +34,22 @@ class OutputSettings(Section):
 
 
 class SparkSettings(Section):
-    """The Spark session. What `spark-submit` was given always wins."""
+    """The Spark session. Options given to `spark-submit` override these."""
 
-    master: str = setting("local[*]", "Where Spark runs; `local[2]` uses two cores.")
+    master: str = setting(
+        "local[*]", "Where Spark runs. For example, `local[2]` uses two cores of this machine."
+    )
     driver_memory: str = setting(
-        "4g", "The JVM's heap, which in local mode serves every task.", pattern=r"^\d+[mgMG]$"
+        "4g",
+        "The memory for Java. On a single machine, all tasks share it.",
+        pattern=r"^\d+[mgMG]$",
     )
     conf: dict[str, str] = setting({}, "Any other Spark properties, by their full names.")
     gpus_per_task: float = setting(
         0.25, "The share of a GPU that a task of the encoder asks for: up to 0.5, or 1.", gt=0, le=1
     )
     executor_wait_seconds: float = setting(
-        900, "How long a cluster may take to run the first task, before the job fails.", gt=0
+        900, "The job fails if the cluster has run no task after this many seconds.", gt=0
     )
 
     @field_validator("gpus_per_task")
@@ -57,8 +61,10 @@ class SparkSettings(Section):
 
 
 class TrackingSettings(Section):
-    """MLflow. The store is `MLFLOW_TRACKING_URI`, else `mlflow.db` in the current folder."""
+    """MLflow. Runs are logged to `MLFLOW_TRACKING_URI`, or to `mlflow.db` in the current folder."""
 
     experiment: str = setting(
-        "", "The experiment of the runs; if empty, `MLFLOW_EXPERIMENT_NAME`, else `traitscope`."
+        "",
+        "The MLflow experiment. Default: `MLFLOW_EXPERIMENT_NAME` if it is set, otherwise "
+        "`traitscope`.",
     )

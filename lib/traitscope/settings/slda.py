@@ -11,62 +11,95 @@ class SldaSettings(Section):
     """The seed-guided topic model. With `--topics`, the saved model's own settings apply."""
 
     seeds: str = setting(
-        "", "A TOML or JSON file of topics and their seed words; if empty, PEN's.", flag="--seeds"
+        "",
+        "A TOML or JSON file of topics and their seed words. Default: the PEN seeds.",
+        flag="--seeds",
     )
     seeds_per_topic: int = setting(
         0,
-        "Keep each topic's most frequent seeds, adding words by valence if short; 0 is all.",
+        "Use only this many of each topic's most frequent seeds, adding words from the sentiment "
+        "lexicon if it has too few. 0 uses all seeds.",
         ge=0,
     )
-    against_rest: str = setting("", "Fit two topics: this one, and all the others together.")
+    against_rest: str = setting(
+        "", "Fit only two topics: the one named here, and all the others together."
+    )
     unseeded_topics: int = setting(
         1,
-        "Topics without seeds. The first takes the neutral words, and others are free.",
+        "The number of topics without seeds. The first takes the neutral words, and any others "
+        "find subjects of their own.",
         ge=0,
         le=500,
     )
-    lexicon: bool = setting(True, "Use the valence lexicon as a prior of the PEN topics.")
-    negation: bool = setting(True, "Count a negated word with feeling as a term of its own.")
+    lexicon: bool = setting(
+        True, "Use the sentiment lexicon, as well as the seeds, to guide the PEN topics."
+    )
+    negation: bool = setting(
+        True, "Treat a negated emotional word, as in 'not happy', as a separate term."
+    )
     min_count: int = setting(
         5,
         "How many different users must write a word for the model to learn, store and show it.",
         ge=1,
     )
     max_terms: int = setting(
-        100_000, "The vocabulary's cap, beside seeds and the lexicon.", ge=1, le=2_000_000
+        100_000,
+        "The maximum size of the vocabulary, not counting seeds and the lexicon.",
+        ge=1,
+        le=2_000_000,
     )
-    alpha: float = setting(0.3, "The prior of a post's topics, for each topic on average.", gt=0)
-    beta: float = setting(0.01, "The flat part of the prior of a topic's words.", gt=0)
-    gamma: float = setting(0.01, "The prior of a topic's seed distribution.", gt=0)
+    alpha: float = setting(
+        0.3, "The Dirichlet prior on a post's topics, as an average per topic.", gt=0
+    )
+    beta: float = setting(0.01, "The uniform part of the Dirichlet prior on a topic's words.", gt=0)
+    gamma: float = setting(0.01, "The Dirichlet prior on a topic's seed words.", gt=0)
     rho: float = setting(
-        0.8, "How far co-occurrence with seeds is trusted (equation 5).", gt=0, lt=1
+        0.8,
+        "How much to trust a word's co-occurrence with seeds (the paper's equation 5).",
+        gt=0,
+        lt=1,
     )
     prior_weight: float = setting(
         1.0,
-        "The weight of what is believed of a word, against the corpus; 0 is a flat prior.",
+        "The weight of the prior belief about each word, relative to the corpus. 0 gives a "
+        "uniform prior.",
         ge=0,
     )
     shares: Literal["evidence", "theta"] = setting(
-        "evidence", "`evidence` leaves a neutral rest; `theta` is the paper's topic mixture."
+        "evidence",
+        "How shares are computed. With `evidence`, part of a post stays neutral. `theta` is the "
+        "paper's topic mixture.",
     )
     refine: bool = setting(
-        False, "Average the shares with a head on the encoder: more exact, slower.", flag="--refine"
+        False,
+        "Refine the shares with a regression on the encoder's embeddings. This is more accurate, "
+        "but slower.",
+        flag="--refine",
     )
-    refine_posts: int = setting(20_000, "The most posts that teach that head.", ge=1, le=10**7)
-    min_words: int = setting(0, "Posts with fewer words get no label.", ge=0)
-    chains: int = setting(1, "Independent chains, which are averaged.", ge=1, le=64)
+    refine_posts: int = setting(
+        20_000, "The maximum number of posts on which that regression is trained.", ge=1, le=10**7
+    )
+    min_words: int = setting(0, "Posts with fewer words than this get no label.", ge=0)
+    chains: int = setting(
+        1, "The number of independent runs of the sampler, which are averaged.", ge=1, le=64
+    )
     shards: int = setting(
         0,
-        "Parts that are sampled side by side; 0 follows the corpus's size.",
+        "The number of parts of the corpus that are sampled in parallel. 0 chooses it from the "
+        "corpus's size.",
         flag="--shards",
         ge=0,
         le=100_000,
     )
-    seed: int = setting(0, "The seed of the random streams.", flag="--seed", ge=0, lt=2**32)
-    sweeps_per_round: int = setting(5, "Sweeps between two synchronisations of the counts.", ge=1)
-    max_rounds: int = setting(60, "The most synchronisations.", ge=1)
+    seed: int = setting(0, "The random seed of the fit.", flag="--seed", ge=0, lt=2**32)
+    sweeps_per_round: int = setting(
+        5,
+        "The passes over the posts in each round. The shards' counts are merged after a round.",
+        ge=1,
+    )
+    max_rounds: int = setting(60, "The maximum number of rounds.", ge=1)
     tolerance: float = setting(
-        2e-4, "Stop when a round gains less log-likelihood than this, for each token.", ge=0
+        2e-4, "Stop when a round improves the log-likelihood per token by less than this.", ge=0
     )
 
     @model_validator(mode="after")
