@@ -15,9 +15,8 @@ STAGES = [
     "Reading the posts",
     "Cleaning posts",
     "round 3:",
-    "Labelling posts",
-    "Scoring users with DEN",
-    "Writing users",
+    "Scoring posts",
+    "Scoring users",
     "Writing the report",
 ]
 
@@ -37,7 +36,7 @@ def test_executors_die_and_the_champion_changes_in_mid_run(cluster, bucket, scor
     job.wait_for("round 2:")
     client.set_registered_model_alias("den", "nightly", other)
     kill_executor(cluster.executors()[0])
-    assert "Labelling posts" not in job.output
+    assert "Scoring posts" not in job.output
 
     def has_the_model(executor):
         with suppress(psutil.Error):
@@ -45,12 +44,12 @@ def test_executors_die_and_the_champion_changes_in_mid_run(cluster, bucket, scor
             workers = executor.children(recursive=True)
             return any("tokenizers" in part.path for w in workers for part in w.memory_maps())
 
-    job.wait_for("Scoring users with DEN")
+    job.wait_for("Scoring users")
     job.wait_for("Starting job: collect at")
-    stage = job.output.rindex("Scoring users with DEN")
+    stage = job.output.rindex("Scoring users")
     wait_for(lambda: "spark/tables.py" in job.output[stage:], "the inference")
     kill_executor(wait_for(lambda: [*filter(has_the_model, cluster.executors())], "a model")[0])
-    assert "Writing users" not in job.output
+    assert "Writing the report" not in job.output
 
     assert job.finish() == 0, job.output[-5000:]
     assert job.output.count("Lost executor") >= 2

@@ -1,6 +1,5 @@
 import json
 from dataclasses import replace
-from functools import partial
 from unittest.mock import Mock
 
 import psutil
@@ -11,10 +10,12 @@ import zstandard
 from sources import dumps
 from sources.dumps import comment, csv_text, json_lines, save, tweet_v1
 from traitscope.settings.input import InputSettings
-from traitscope.sources import parsing
+from traitscope.sources import parsing, reading
 from traitscope.sources.parsing import Piece
 from traitscope.sources.plan import plan_reading
-from traitscope.spark import ingest as stage
+from traitscope.sources.tasks import Tasks
+from traitscope.spark.tables import Table
+from traitscope.spark.tasks import SparkTasks
 from traitscope.store.location import Location
 from traitscope.store.schema import POST_KEY, POSTS
 
@@ -107,19 +108,21 @@ def test_refusals(refusal, tmp_path, content, said):
 
 def read(spark, path, work, **settings):
     plan = plan_reading([str(path)], InputSettings(**settings))
-    return plan, stage.ingest(spark, plan, Location.of(work))
+    found = reading.read_posts(plan, Location.of(work), SparkTasks(spark.sparkContext))
+    return plan, Table(spark, found.files, POSTS).rows, found.audit
 
 
 @pytest.mark.parametrize("text", ["two\nlines", "x,y,z\n" * 40], ids=["sound cuts", "wrong cuts"])
 def test_splitting_a_file_changes_nothing(spark, tmp_path, monkeypatch, text):
     rows = [(n % 150, "ann", f"{text}{n:03}") for n in range(300)]
     dump = save(tmp_path / "dump", csv_text(("id", "user_id", "text"), *rows, ("broken",)))
-    monkeypatch.setattr(stage, "_KEYS_PER_BUCKET", 120)
-    plan, found = read(spark, dump, tmp_path / "work [1]", split_mb=dump.stat().st_size / 2**23)
+    monkeypatch.setattr(reading, "_KEYS_PER_BUCKET", 120)
+    split_mb = dump.stat().st_size / 2**23
+    plan, posts, audit = read(spark, dump, tmp_path / "work [1]", split_mb=split_mb)
     assert len(plan.sources[0].container.spans()) > 4
-    assert sorted(row.text for row in found.posts.collect()) == [row[2] for row in rows[:150]]
-    assert found.counts.dropped == {"damaged": 1, "duplicate": 150}
-    assert [entry["line"] for entry in found.damaged] == [dump.read_bytes().count(b"\n")]
+    assert sorted(row.text for row in posts.collect()) == [row[2] for row in rows[:150]]
+    assert audit.counts.dropped == {"damaged": 1, "duplicate": 150}
+    assert [entry["line"] for entry in audit.damaged] == [dump.read_bytes().count(b"\n")]
 
 
 @pytest.mark.parametrize(("free_gib", "tasks"), [(2, 1), (16, 3)])
@@ -129,7 +132,7 @@ def test_large_windows_wait_for_memory(spark, tmp_path, monkeypatch, free_gib, t
     sources = plan_reading([str(tmp_path)], InputSettings()).sources
     pieces = [Piece(replace(s, file=replace(s.file, size=2**33)), 0, 0, None) for s in sources]
     monkeypatch.setattr(psutil, "virtual_memory", lambda: Mock(available=free_gib * 2**30))
-    assert stage._parsing_tasks(spark.sparkContext, pieces) == tasks
+    assert reading._parsing_tasks(pieces, SparkTasks(spark.sparkContext)) == tasks
 
 
 def test_a_spare_core_changes_nothing(tmp_path, monkeypatch):
@@ -140,11 +143,11 @@ def test_a_spare_core_changes_nothing(tmp_path, monkeypatch):
         tmp_path / "a", json_lines(*(comment(str(n % 38), bodies[n % 4]) for n in range(50)))
     )
     alone = dumps.read(dump)
-    monkeypatch.setattr(dumps, "Piece", partial(Piece, has_spare_core=True))
+    monkeypatch.setattr(Tasks, "cores", 2)
     assert dumps.read(dump) == alone
     assert set(alone["text"]) == {"once &amp; only", "buenos dias"}
 
 
 def test_later_stages_get_work_for_every_core(spark, tmp_path):
     dump = save(tmp_path / "dump", json_lines(*(comment(str(n)) for n in range(1000))))
-    assert read(spark, dump, tmp_path / "work")[1].posts.rdd.glom().map(len).collect() == [500, 500]
+    assert read(spark, dump, tmp_path / "work")[1].rdd.glom().map(len).collect() == [500, 500]

@@ -2,9 +2,10 @@ import pytest
 
 from operations.nights import assert_same, comments, deliver
 from traitscope.errors import TraitscopeError
-from traitscope.spark import ingest
+from traitscope.pipeline import distributed, score
+from traitscope.scorers.topics import fitting
+from traitscope.sources import reading
 from traitscope.store import output
-from traitscope.workflows import slda_stages
 
 RECORDS = comments([f"user{n}" for n in range(12)], 0)
 
@@ -26,7 +27,8 @@ def test_the_same_command_resumes_after_the_stages_that_were_done(
     with monkeypatch.context() as patch:
         patch.setattr(output.Output, "commit", failing)
         assert "disk is full" in refusal(*command, out=tmp_path / "out")
-    done = [(ingest, "_read"), (slda_stages, "fit"), (slda_stages, "write_scored_posts")]
+    # Reading, fitting, scoring the posts, and scoring the users.
+    done = [(reading, "_read"), (fitting, "fit"), (distributed, "spread"), (score, "user_rows")]
     for module, stage in done:
         monkeypatch.setattr(module, stage, failing)
     resumed = traitscope(*command, out=tmp_path / "out")

@@ -13,6 +13,7 @@ import pytest
 from servers import s3_bucket
 from traitscope import Results
 from traitscope.store.location import Location
+from traitscope.store.manifest import Manifest
 from traitscope.store.output import Output
 
 # For each table: the files that a run writes, and how many of the last run's it keeps.
@@ -32,7 +33,7 @@ def commit(folder, name, tables):
             output.add_table(table, files)
             output.keep((folder / table).children()[:kept])
         output.add_file("report.html", name)
-        output.commit({"name": name})
+        output.commit(Manifest(notes=[name]))
 
 
 def rows(name, table):
@@ -73,7 +74,7 @@ def assert_no_reader_is_misled(folder, runs):
             assert read and read in [rows(name, table) for name in runs], table
     if (Location.of(folder) / "manifest.json").exists():
         results = Results(folder)
-        name = results.manifest["name"]
+        (name,) = results.manifest["notes"]
         assert results.report.html == name
         for table in ("users", "posts"):
             assert sorted(results.to_pandas(table).row) == rows(name, table)
@@ -85,8 +86,9 @@ def assert_repaired(folder, *own_files):
     listed = {*manifest["files"], "manifest.json", *own_files}
     assert set(Location.of(folder).files_below()) == listed
     assert {path.name for path in folder.iterdir()} == {path.split("/")[0] for path in listed}
-    assert sorted(pd.read_parquet(folder / "users").row) == rows(manifest["name"], "users")
-    assert (folder / "report.html").read_text() == manifest["name"]
+    (name,) = manifest["notes"]
+    assert sorted(pd.read_parquet(folder / "users").row) == rows(name, "users")
+    assert (folder / "report.html").read_text() == name
 
 
 def tidy(folder):
@@ -104,7 +106,7 @@ def test_a_kill_at_any_step_misleads_no_reader_and_the_next_run_repairs_it(tmp_p
         if not is_killed(lambda out=out: commit(out, "second", SECOND), step):
             break
         assert_no_reader_is_misled(out, ["first", "second"])
-        survivors.add(Results(out).manifest["name"])
+        survivors.update(Results(out).manifest["notes"])
         tidy(out)
         assert_repaired(out, "users/_notes.txt")
     assert survivors == {"first", "second"}

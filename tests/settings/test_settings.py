@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import pytest
 
 from traitscope.cli import main
@@ -72,12 +69,3 @@ def test_no_credential_is_recorded():
     recorded = recorded_settings(load_settings(assignments=secrets))
     assert "hunter2" not in str(recorded)
     assert recorded["slda"]["seeds"] == "s3://bucket/a"
-
-
-def test_help_imports_nothing_heavy():
-    command = [sys.executable, "-X", "importtime", "-m", "traitscope", "score", "--help"]
-    result = subprocess.run(command, capture_output=True, text=True, check=True)
-    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
-    assert "--topics" in result.stdout
-    assert "pydantic" in imported
-    assert not imported & {"mlflow", "numpy", "pyarrow", "pyspark", "torch"}

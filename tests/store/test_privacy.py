@@ -10,10 +10,11 @@ import pytest
 import traitscope as api
 from conftest import DEMO, ROOT
 from operations.nights import comments, deliver
-from traitscope.api.scratch import new_folder
+from traitscope.api.workspace import new_folder
 from traitscope.errors import TraitscopeError
 from traitscope.store.checkpoints import digest_of, once
 from traitscope.store.location import Location
+from traitscope.store.manifest import Manifest
 from traitscope.store.output import Output
 
 
@@ -44,7 +45,7 @@ def commit(folder, **columns):
         for table, column in columns.items():
             (output.work / table).write_bytes(pd.DataFrame({column: ["x"]}).to_parquet())
             output.add_table(table.replace("_", "/"), [output.work / table])
-        output.commit({})
+        output.commit(Manifest())
 
 
 def test_work_in_progress_is_closed_to_others_and_open_to_the_group(tmp_path):

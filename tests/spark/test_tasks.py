@@ -1,14 +1,15 @@
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from traitscope.sources.tasks import Step, Tasks
 from traitscope.spark import tasks
-from traitscope.spark.tables import files_of, read_table, write_table
+from traitscope.spark.tables import Table, write_table
 from traitscope.store.location import Location
 
 
 def test_jobs_of_alternating_sizes_are_dealt_evenly(spark):
     sizes = [24, 8] * 50
-    hands = tasks.dealt(spark.sparkContext, sizes)
+    hands = tasks.SparkTasks(spark.sparkContext).deal(sizes)
     loads = [sum(sizes[place] for place in hand) for hand in hands]
     assert sorted(place for hand in hands for place in hand) == list(range(100))
     assert len(hands) > 1
@@ -27,14 +28,26 @@ def test_a_files_batches_hold_the_same_rows_whichever_columns_are_read(tmp_path,
     assert pa.Table.from_batches(every.values()) == table
 
 
-def test_only_rows_straight_from_files_stand_for_those_files(spark, tmp_path):
-    file, table = Location.of(tmp_path / "ids.parquet"), pa.table({"id": [1, 2, 3]})
-    pq.write_table(table, file.address)
-    rows = read_table(spark, [file], table.schema)
-    assert files_of(rows, Location.of(tmp_path / "unused")) == [file]
+def test_spark_runs_steps_as_one_process_does(spark):
+    steps = (
+        Step(3, lambda task, numbers: [(number % 2, number + task) for number in numbers]),
+        # The last two tasks are sent nothing, and run all the same.
+        Step(4, lambda task, numbers: [(task, sorted(numbers))]),
+    )
+    for runner in (Tasks(), tasks.SparkTasks(spark.sparkContext)):
+        results = runner.run([(2, 10), (0, 21), (2, 31)], *steps)
+        assert results == [(0, [12]), (1, [21, 33]), (2, []), (3, [])]
 
-    written = files_of(rows.where("id > 1"), Location.of(tmp_path / "filtered"))
-    assert pq.read_table([each.address for each in written])["id"].to_pylist() == [2, 3]
+
+def test_a_tables_files_and_rows_agree_after_a_filter(spark, tmp_path):
+    file, ids = Location.of(tmp_path / "ids.parquet"), pa.table({"id": [1, 2, 3]})
+    pq.write_table(ids, file.address)
+    rows = Table(spark, [file], ids.schema).rows
+    assert [row.id for row in rows.collect()] == [1, 2, 3]
+
+    written = Table.written(rows.where("id > 1"), ids.schema, Location.of(tmp_path / "filtered"))
+    assert pq.read_table([each.address for each in written.files])["id"].to_pylist() == [2, 3]
+    assert [row.id for row in written.rows.collect()] == [2, 3]
 
 
 def test_times_are_stored_in_utc_and_the_sessions_own_way_is_kept(spark, tmp_path):

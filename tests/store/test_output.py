@@ -7,6 +7,7 @@ import pytest
 
 from traitscope.errors import TraitscopeError
 from traitscope.store.location import Location
+from traitscope.store.manifest import Manifest
 from traitscope.store.output import Output
 
 
@@ -16,7 +17,7 @@ def write(folder, content, command="score", tables=("posts", "users")):
             (output.work / table).write_bytes(content.encode())
             output.add_table(table, [output.work / table])
         output.add_file("report.html", content)
-        output.commit({})
+        output.commit(Manifest())
 
 
 def files(folder):
@@ -90,7 +91,7 @@ def test_a_second_run_is_refused_while_the_first_lives(tmp_path):
         first.add_file("report.html", "first")
         with pytest.raises(TraitscopeError, match="Another run is writing"):
             write(tmp_path, "second")
-        first.commit({})
+        first.commit(Manifest())
     assert live(tmp_path) == {"report.html": "first"}
 
 
@@ -98,13 +99,14 @@ KILLED_WHILE_COMMITTING = """
 import os, sys
 from traitscope.store import output
 from traitscope.store.location import Location
+from traitscope.store.manifest import Manifest
 output.write_manifest = lambda *_: os._exit(9)
 with output.Output(Location.of(sys.argv[1]), "score") as killed:
     (killed.work / "part").write_bytes(b"orphan")
     killed.add_table("posts", [killed.work / "part"])
     (killed.checkpoints / "progress").write_bytes(b"round 3")
     killed.add_file("report.html", "orphan")
-    killed.commit({})
+    killed.commit(Manifest())
 """
 
 
@@ -117,7 +119,7 @@ def test_the_run_after_a_killed_one_takes_over_and_tidies_up(tmp_path):
         assert live(tmp_path) == before
         assert "orphan" not in files(tmp_path).values()
         assert (output.checkpoints / "progress").read_bytes() == b"round 3"
-        output.commit({})
+        output.commit(Manifest())
     assert list(files(tmp_path)) == ["manifest.json"]
 
 
