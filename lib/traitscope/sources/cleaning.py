@@ -40,7 +40,11 @@ class Cleaning:
         """Write the chunk's posts, and count them: as `kept`, or by the reason for dropping."""
         counts: Counter[str] = Counter()
         posts = _without_copies(self.staging.read_posts(chunk), verdicts, counts)
-        posts = erasures.apply(posts, self.pseudonyms, counts)
+        if self.dumps:
+            # The night counts them, once it knows which are copies of another dump's.
+            posts = erasures.without_text(posts, self.pseudonyms)
+        else:
+            posts = erasures.apply(posts, self.pseudonyms, counts)
         posts = with_plain_text(posts, self.formats[chunk.source])
         has_text = pc.invert(pc.or_(pc.equal(posts["text"], ""), pc.utf8_is_space(posts["text"])))
         counts["kept"] = pc.sum(has_text).as_py() or 0

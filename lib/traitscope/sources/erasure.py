@@ -140,6 +140,14 @@ class Erasures:
         dropped.update(reasons.filter(is_erased).to_pylist())
         return posts.filter(pc.invert(is_erased)) if pc.any(is_erased).as_py() else posts
 
+    def without_text(self, posts: pa.Table, pseudonyms: Pseudonyms | None) -> pa.Table:
+        """All the posts, with an empty text for those of erased accounts."""
+        if not self.accounts:
+            return posts
+        is_erased = self.reasons(account_hashes(posts, pseudonyms)).is_valid()
+        texts = pc.if_else(is_erased, "", posts["text"])
+        return posts.set_column(posts.column_names.index("text"), "text", texts)
+
     @cached_property
     def _entries_by_name(self) -> dict[str, set[str]]:
         entries = defaultdict(set)

@@ -14,6 +14,7 @@ from pyspark.sql.types import StringType, StructField, StructType
 
 from traitscope.sources.duplicates import (
     DELETED,
+    DUPLICATE,
     ID_CONFLICT,
     comparable,
     is_contested,
@@ -52,7 +53,7 @@ class Judge:
         The erasures that come with them have the accounts that the claims gave away.
         """
         claims = stored.unionByName(new.withColumn(FILE, F.lit(None).cast("string")))
-        added = [StructField(name, StringType()) for name in ("fate", "erased")]
+        added = [StructField(name, StringType()) for name in ("fate", "erased", "loss")]
         judged = claims.repartition(tasks, "post_id").mapInArrow(
             self._judge_partition, StructType([*claims.schema, *added])
         )
@@ -85,6 +86,7 @@ class Judge:
         erased[is_post & (self._losses(claims, np.ones(len(claims), bool)) == CLOSED)] = CLOSED
         is_erased = erased.astype(bool)
         losses = self._losses(claims, ~is_withdrawn & ~is_erased)
+        of_all = self._losses(claims, ~is_withdrawn) if is_erased.any() else losses
         outcomes: list[tuple[np.ndarray, Any]] = [
             (is_withdrawn, _WITHDRAWN),
             (is_erased, erased),
@@ -93,7 +95,7 @@ class Judge:
             (np.asarray(claims["has_text"]), KEPT),
         ]
         fates = np.select([when for when, _ in outcomes], [fate for _, fate in outcomes], "empty")
-        for name, values in {"fate": fates, "erased": erased}.items():
+        for name, values in {"fate": fates, "erased": erased, "loss": of_all}.items():
             claims = claims.append_column(name, pa.array(values, pa.string()))
         yield from claims.to_batches()
 
@@ -121,7 +123,10 @@ class Judge:
 def recount(claims: DataFrame, of_each_dump: Counts) -> tuple[Counts, int]:
     """The new dumps' counts after the judgement, and the id conflicts among all dumps so far."""
     posts = claims.where(F.col("length").isNotNull())
-    groups = posts.groupBy("fate", is_new(), "has_text").count().collect()
+    # As in one run, a copy counts as a copy even if its account is erased.
+    is_copy = F.col("fate").isin(CLOSED, OPTED_OUT) & F.col("loss").isin(DUPLICATE, DELETED)
+    reason = F.when(is_copy, F.col("loss")).otherwise(F.col("fate"))
+    groups = posts.groupBy(reason, is_new(), "has_text").count().collect()
     fates = Counter(of_each_dump.dropped)
     for fate, are_new, have_text, number in groups:
         if are_new:
