@@ -7,6 +7,7 @@ import pytest
 import zstandard
 
 from sources.dumps import read
+from traitscope.errors import TraitscopeError
 
 GONE = ("[deleted]", "[removed]")
 
@@ -68,7 +69,13 @@ def test_every_sample_needs_no_flag(data, count):
     paths = sorted((data / "formats").glob(f"{count.__name__}*/*"))
     assert paths
     for path in paths:
-        found, (total, kept) = read(path), count(path)
+        total, kept = count(path)
+        if not kept:
+            with pytest.raises(TraitscopeError, match=f"left of the {total} records") as refused:
+                read(path)
+            assert "damaged" not in str(refused.value), path
+            continue
+        found = read(path)
         assert found.formats == [count.__name__]
         assert sorted(zip(found["post_id"], found["user_id"], strict=True)) == sorted(kept), path
         assert len(found.posts) + sum(found.dropped.values()) == total, path
