@@ -4,7 +4,7 @@ import os
 from typing import TYPE_CHECKING, Annotated
 
 from traitscope.commands._arguments import Changes, Config, FlagsOf, Inputs, Model, Out, text_of
-from traitscope.errors import TraitscopeError
+from traitscope.errors import TraitscopeError, require_extra
 from traitscope.settings.loading import path_list, settings_of
 
 if TYPE_CHECKING:
@@ -27,6 +27,9 @@ def evaluate(
     paths, chosen = path_list(inputs), settings_of(config, settings)
     if chosen.evaluate.folds == 1 or (chosen.evaluate.folds and model):
         raise TraitscopeError("Give either --model, or --folds with 2 or more to train new models.")
+    # XGBoost has to be installed only for a user who names it.
+    if "baselines" in chosen.evaluate.model_fields_set and "xgboost" in chosen.evaluate.baselines:
+        require_extra("xgboost", "One of evaluate.baselines")
     plan = plan_input(paths, out, chosen)
     with running("evaluate", paths, os.fspath(out), chosen, plan.likely_size) as run:
         run.commit(evaluate_den(run, plan, text_of(model)))

@@ -21,7 +21,7 @@ from traitscope.den.card import METRIC_TITLES
 from traitscope.den.corpus import Corpus
 from traitscope.den.metrics import Predictions
 from traitscope.den.model import DenModel
-from traitscope.errors import TraitscopeError, missing_from, require_extra
+from traitscope.errors import TraitscopeError, missing_from
 from traitscope.pipeline.run import Run
 from traitscope.pipeline.training.fitting import fit, read_recipe, training_corpus
 from traitscope.pipeline.training.graphs import user_samples
@@ -83,12 +83,10 @@ def evaluate_den(run: Run, plan: Plan, model: str | None) -> Facts:
 
 
 def _baselines(run: Run) -> list[str]:
-    """XGBoost has to be installed only for a user who names it."""
+    """Without XGBoost, if that is not installed."""
     settings = run.settings.evaluate
     if "xgboost" not in settings.baselines or not missing_from("xgboost"):
         return list(settings.baselines)
-    if "baselines" in settings.model_fields_set:
-        require_extra("xgboost", "One of evaluate.baselines")
     run.note("XGBoost is not among the baselines. It needs: pip install '.[xgboost]'")
     return [name for name in settings.baselines if name != "xgboost"]
 
