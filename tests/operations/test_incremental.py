@@ -209,5 +209,7 @@ def test_closed_accounts_and_opt_outs_are_found_behind_pseudonyms(
     )
 
     assert list(result.table("users").n_posts) == [3]
-    assert len(result.table("state/claims")) == 3 + 1
-    assert "did:plc" not in result.table("state/claims").to_csv()
+    assert len(result.table("state/claims")) == 3
+    assert result.table("state/erasures").account.count() == 2
+    for table in ("state/claims", "state/erasures"):
+        assert "did:plc" not in result.table(table).to_csv()
