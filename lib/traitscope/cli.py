@@ -6,8 +6,8 @@ import io
 import logging
 import os
 import sys
-from collections.abc import Callable, Sequence
-from types import UnionType
+from collections.abc import Callable, Iterator, Sequence
+from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from traitscope import __version__
@@ -29,7 +29,8 @@ def _run(argv: Sequence[str] | None) -> int:
     _log_to_terminal()
     collect_garbage_seldom()
     result = function(**arguments)
-    if type(result).__str__ is not object.__str__:
+    # A run has printed its summary, and returns its folder.
+    if not isinstance(result, NoneType | bool | os.PathLike):
         print(result)
     return Outcome.exit_status if result is False else 0
 
@@ -61,13 +62,22 @@ def _parser() -> argparse.ArgumentParser:
         own = subparsers.add_parser(
             name.replace("_", "-"), help=_escaped(purpose), description=purpose, allow_abbrev=False
         )
-        for parameter in inspect.signature(function).parameters.values():
+        for parameter in _parameters(function):
             (_add_settings if parameter.name == _SETTINGS else _add_argument)(own, parameter)
     return parser
 
 
+def _parameters(function: Any) -> Iterator[inspect.Parameter]:
+    """With their annotations evaluated. The return type may name what is not imported."""
+    for parameter in inspect.signature(function).parameters.values():
+        hint = parameter.annotation
+        yield parameter.replace(
+            annotation=eval(hint, function.__globals__) if isinstance(hint, str) else hint
+        )
+
+
 def _add_argument(parser: argparse.ArgumentParser, parameter: inspect.Parameter) -> None:
-    from traitscope.commands._arguments import Option
+    from traitscope.commands.arguments import Option
 
     hint, option = _unpack(parameter.annotation, Option(""))
     how: dict[str, Any] = {"help": _escaped(option.help), "default": argparse.SUPPRESS}
@@ -85,7 +95,7 @@ def _add_argument(parser: argparse.ArgumentParser, parameter: inspect.Parameter)
 
 
 def _add_settings(parser: argparse.ArgumentParser, parameter: inspect.Parameter) -> None:
-    from traitscope.commands._arguments import FlagsOf
+    from traitscope.commands.arguments import FlagsOf
     from traitscope.settings.loading import declared_settings, flag_of
 
     parser.add_argument(

@@ -13,7 +13,7 @@ import traitscope
 from conftest import ROOT
 from traitscope.cli import main, parse
 from traitscope.commands import command_names
-from traitscope.commands._arguments import Option
+from traitscope.commands.arguments import Option
 
 RELEASED = (
     "ablate compare evaluate explain export fit_topics ingest promote rollback score study train"

@@ -91,7 +91,7 @@ def test_a_cached_encoder_is_found_without_any_connection():
 def test_a_wrong_encoder_is_explained(tmp_path):
     with pytest.raises(TraitscopeError, match="lacks config"):
         fetch_encoder(str(tmp_path))
-    with pytest.raises(TraitscopeError, match="no folder"):
+    with pytest.raises(TraitscopeError, match="neither a folder"):
         fetch_encoder(str(tmp_path / "missing"))
 
 

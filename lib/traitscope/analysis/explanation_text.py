@@ -9,8 +9,9 @@ from traitscope.limits_of_use import LIMITS_OF_USE
 
 _LONGEST_POST = 400
 _LEGEND = (
-    "A figure beside a post, word or category is the score less the score without it. Such "
-    "figures overlap and do not add up; the parts do."
+    "The number beside a post, word or category is how much it raised or lowered the score, "
+    "found by scoring the user again without it. These numbers overlap, so only the parts "
+    "add up to the score."
 )
 
 

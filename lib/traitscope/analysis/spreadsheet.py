@@ -101,7 +101,8 @@ class Spreadsheet:
     def _require_replaceable(file: Location, header: bytes) -> None:
         if file.exists() and not _starts_with(file, header):
             raise TraitscopeError(
-                f"{file} exists, and is no earlier export of these columns. Choose another name."
+                f"{file} exists, and is not an earlier export of these columns. Choose "
+                "another name."
             )
 
 

@@ -13,7 +13,7 @@ from pyspark.ml.param.shared import HasStepSize
 from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.types import BooleanType, NumericType, StructField
+from pyspark.sql.types import BooleanType, NumericType
 
 from traitscope.api.params import FitParams, param
 from traitscope.api.posts import (
@@ -164,9 +164,11 @@ class DENModel(SavedModel):
         den = self._scorer.with_settings(Request(self._settings(), self._saved.folder, log.warning))
         if isinstance(dataset, pd.DataFrame):
             return self._score_here(dataset, den)
+        return self._score_on_spark(dataset, den)
+
+    def _score_on_spark(self, dataset: DataFrame, den: Den) -> DataFrame:
         with working(self._settings(), require_spark(dataset)) as space:
-            fields: list[StructField] = dataset.schema.fields
-            shares = GivenShares.found_in({field.name: field.metadata for field in fields})
+            shares = GivenShares.found_in({field.name: field.metadata for field in dataset.schema})
             kept = map(column, shares.post_scores if shares else [])
             posts = as_posts(dataset, self.getTextCol(), self.getUserCol(), kept)
             scoring = Scoring([*([shares] if shares else []), den.on_executors(space)])

@@ -12,8 +12,8 @@ from typing import Any
 
 
 def command_names() -> list[str]:
-    """As Python spells them. A module whose name starts with an underscore is no command."""
-    return [each.name for each in pkgutil.iter_modules(__path__) if not each.name.startswith("_")]
+    """As Python spells them. `arguments` is the one module that is not a command."""
+    return [each.name for each in pkgutil.iter_modules(__path__) if each.name != "arguments"]
 
 
 def command(name: str) -> Callable[..., Any]:

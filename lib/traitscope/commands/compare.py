@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
-from traitscope.commands._arguments import Changes, Config, FlagsOf, Option, ResultsFolder
+from traitscope.commands.arguments import Changes, Config, FlagsOf, Option, ResultsFolder
 from traitscope.failures import writing_to
 from traitscope.settings.loading import PathLike, settings_of
 

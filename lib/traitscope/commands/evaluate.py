@@ -3,7 +3,7 @@
 import os
 from typing import TYPE_CHECKING, Annotated
 
-from traitscope.commands._arguments import Changes, Config, FlagsOf, Inputs, Model, Out, text_of
+from traitscope.commands.arguments import Changes, Config, FlagsOf, Inputs, Model, Out, text_of
 from traitscope.errors import TraitscopeError, require_extra
 from traitscope.settings.loading import path_list, settings_of
 

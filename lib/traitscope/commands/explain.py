@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from traitscope.commands._arguments import (
+from traitscope.commands.arguments import (
     Changes,
     Config,
     FlagsOf,

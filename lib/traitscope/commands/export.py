@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from traitscope.commands._arguments import Changes, Config, FlagsOf, Option, ResultsFolder
+from traitscope.commands.arguments import Changes, Config, FlagsOf, Option, ResultsFolder
 from traitscope.failures import writing_to
 from traitscope.settings.loading import PathLike, settings_of
 
@@ -14,11 +14,8 @@ def export(
     *,
     config: Config = None,
     settings: Annotated[Changes, FlagsOf("export")] = None,
-) -> list[str]:
-    """Write a table as CSV that is safe to open in a spreadsheet.
-
-    Returns the files, of which a long table has several.
-    """
+) -> None:
+    """Write a table as CSV that is safe to open in a spreadsheet."""
     from traitscope.analysis.spreadsheet import LONGEST_CELL, Spreadsheet
     from traitscope.store.location import Location
     from traitscope.store.results import StoredResults
@@ -39,4 +36,3 @@ def export(
         )
     if sheet.cells_cut:
         print(f"{sheet.cells_cut:,} cells were cut to {LONGEST_CELL:,} characters to fit.")
-    return list(map(str, sheet.rows))

@@ -4,7 +4,7 @@ import logging
 import tempfile
 from typing import Annotated
 
-from traitscope.commands._arguments import Changes, Config, FlagsOf, Option, RegisteredName, text_of
+from traitscope.commands.arguments import Changes, Config, FlagsOf, Option, RegisteredName, text_of
 from traitscope.settings.loading import PathLike, Paths, path_list, settings_of
 
 log = logging.getLogger(__name__)

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from traitscope.commands._arguments import Changes, Config, FlagsOf, RegisteredName
+from traitscope.commands.arguments import Changes, Config, FlagsOf, RegisteredName
 from traitscope.settings.loading import settings_of
 
 
@@ -11,15 +11,10 @@ def rollback(
     *,
     config: Config = None,
     settings: Annotated[Changes, FlagsOf()] = None,
-) -> int:
-    """Undo the last promotion.
-
-    Returns the version that is the champion again.
-    """
+) -> None:
+    """Undo the last promotion."""
     from traitscope.tracking.aliases import roll_back
 
     # Every command checks its settings, though this one needs none.
     settings_of(config, settings)
-    version = roll_back(name)
-    print(f"The champion of {name} is version {version} again.")
-    return version
+    print(f"The champion of {name} is version {roll_back(name)} again.")

@@ -3,7 +3,7 @@
 import os
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from traitscope.commands._arguments import (
+from traitscope.commands.arguments import (
     Changes,
     Config,
     FlagsOf,

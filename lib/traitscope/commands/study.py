@@ -3,7 +3,7 @@
 import os
 from typing import TYPE_CHECKING, Annotated
 
-from traitscope.commands._arguments import Changes, Config, FlagsOf, Inputs, Out
+from traitscope.commands.arguments import Changes, Config, FlagsOf, Inputs, Out
 from traitscope.errors import TraitscopeError
 from traitscope.settings.loading import path_list, settings_of
 

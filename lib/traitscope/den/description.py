@@ -59,7 +59,9 @@ class DenDescription(BaseModel):
             json.loads((folder / DICTIONARY).read_bytes())
             safe_open(folder / TABLES, "numpy")
         except (OSError, ValueError, SafetensorError):
-            raise TraitscopeError(f"{folder} is not a whole traitscope model.") from None
+            raise TraitscopeError(
+                f"{folder} is not a whole traitscope model: a file is missing or damaged."
+            ) from None
 
     def encoder_folder(self, folder: Path) -> Path:
         if self.holds_encoder:

@@ -67,7 +67,9 @@ def _from_cache(name: str, revision: str) -> Path | None:
     try:
         weights = try_to_load_from_cache(name, WEIGHTS, revision=revision or None)
     except ValueError:
-        raise TraitscopeError(f"The encoder {name} is no folder, and no name on the hub.") from None
+        raise TraitscopeError(
+            f"The encoder {name} is neither a folder nor the name of a model on Hugging Face."
+        ) from None
     folder = Path(weights).parent if isinstance(weights, str) else None
     return folder if folder and _is_whole(folder) else None
 

@@ -26,7 +26,8 @@ def find_user(results: StoredResults, user: str, platform: str | None) -> pd.Ser
     if len(rows) > 1:
         platforms = ", ".join(sorted(set(rows["platform"].to_pylist())))
         raise TraitscopeError(
-            f"{len(rows)} users have that id. Mind its case, and give --platform: {platforms}."
+            f"{len(rows)} users have that id. Check its upper and lower case, or choose one "
+            f"with --platform: {platforms}."
         )
     return rows.to_pandas().iloc[0]
 

@@ -41,8 +41,9 @@ def review_periods(space: Workspace, periods: DataFrame, window: str, traits: li
     if stable:
         shares = ", ".join(f"{name} {max(share, 0):.0%}" for name, share in stable.items())
         note += (
-            f" Stable from {window} to {window}, as a share of the variance among the "
-            f"{repeated:,} users with two scored {window}s or more: {shares}."
+            f"Stable from {window} to {window} (the share of the variance that lies between "
+            f"users, among the {repeated:,} users with at least two scored {window}s): "
+            f"{shares}."
         )
         note += " So few users give only a rough idea." * (repeated < _MANY_USERS)
     space.note(note)

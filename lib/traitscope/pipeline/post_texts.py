@@ -76,8 +76,8 @@ def _read_again(plan: Plan, request: Request) -> list[Location]:
     with spark_session(request.settings.spark, request.scratch / "spark.log", size) as spark:
         if not is_local(spark.sparkContext):
             raise TraitscopeError(
-                "explain reads a dump on one machine: give --master 'local[*]'. To spare it a "
-                "large dump, run `ingest --users FILE` on the cluster and give that to --dump."
+                "explain reads a dump on one machine: give --master 'local[*]'. For a large "
+                "dump, run `ingest --users FILE` on the cluster and give that to --dump."
             )
         with unwrapping_errors():
             return read_posts(plan, folder, SparkTasks(spark.sparkContext)).files

@@ -48,15 +48,19 @@ class Scoring:
             name, times = Counter(map(str.lower, names)).most_common(1)[0]
             if times > 1:
                 raise TraitscopeError(
-                    f"Two columns would be called {name}, if case is ignored. Rename that "
+                    f"Two columns would be called {name} (upper and lower case count as the "
+                    "same). Rename that "
                     "category, label or score."
                 )
 
     def rehearse(self) -> None:
         """Score two made-up posts, so that a scorer's mistake shows before any work is done."""
+        posts = posts_of(["What a fine day this is!", "Shall we go out?"], np.zeros(2, int))
+        dates = pa.array([1_700_000_000_000_000] * 2, POSTS.field("created_at").type)
+        posts = with_columns(posts, {"created_at": dates, "community": pa.repeat("made_up", 2)})
         for table in self.tables if self.scorers else ():
             try:
-                self.users_here([["What a fine day this is!", "Shall we go out?"]], table)
+                self._users_of(posts, table)
             except TraitscopeError:
                 raise
             except Exception as error:
@@ -200,7 +204,9 @@ class Scoring:
         # A user without a post is one whose only post has no text.
         filled = [own if len(own) else [None] for own in texts]
         authors = np.repeat(np.arange(len(filled)), list(map(len, filled)))
-        posts = posts_of([text for own in filled for text in own], authors)
+        return self._users_of(posts_of([text for own in filled for text in own], authors), table)
+
+    def _users_of(self, posts: pa.RecordBatch, table: str) -> pd.DataFrame:
         states = self.merge([self.states_of(self.score_posts(posts))])
         rows = self.finish(states.to_arrow().to_pandas(), table)
         return rows.drop(columns=self.diagnostics_of(table))

@@ -44,7 +44,8 @@ def drift_notes(drift: dict[str, dict[str, Any]]) -> Iterator[str]:
     )
     if is_out_of_domain(drift):
         yield (
-            "DEN is out of its domain, so trust its scores less than its card says. This dump "
+            "DEN is out of its domain, so expect lower accuracy than its model card reports. "
+            "This dump "
             f"differs from its training data in: {differences}."
         )
     elif drifted:

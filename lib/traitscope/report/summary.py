@@ -35,7 +35,7 @@ def _by(manifest: Manifest) -> str:
     """A user's status is that of the model that needs a minimum of words, if one ran."""
     models = manifest.models.values()
     demanding = " and ".join(model.title for model in models if model.min_words)
-    others = (f"; {m.title} scores all with an English post" for m in models if m.post_scores)
+    others = (f"; {m.title} covers everyone with an English post" for m in models if m.post_scores)
     return f" by {demanding}{''.join(others)}" if demanding else ""
 
 

@@ -40,7 +40,8 @@ def own_scorers(own: Sequence[OwnScorer]) -> list[Scorer | type[Scorer]]:
         name = getattr(each, "name", "")
         if not (re.fullmatch("[a-z][a-z0-9_]*", name) and hasattr(each, "title")):
             raise TraitscopeError(
-                "A scorer needs a `title`, and a `name` of small letters, digits and underscores."
+                "A scorer needs a `title`, and a `name` of lower-case letters, digits and "
+                "underscores."
             )
         if name in names:
             raise TraitscopeError(f"Two scorers are called {name}. Give yours another `name`.")

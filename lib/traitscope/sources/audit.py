@@ -32,7 +32,7 @@ def damaged_lines(
         raise TraitscopeError(
             f"{number:,} of the {records:,} records of {file} are damaged, "
             f"read as {source.format.name}.\n{commonest_damage(damaged)}\n"
-            "Mend the file, give --format, or raise input.max_damaged_share. "
+            "Fix the file, give --format, or raise input.max_damaged_share. "
             "To ignore a column, map its role to nothing, as in --column created_at="
         )
     return damaged[:LISTED_DAMAGE]

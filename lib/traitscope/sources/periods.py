@@ -46,7 +46,7 @@ def first_and_last(text: str) -> tuple[datetime, datetime]:
             raise ValueError
         clock = time.fromisoformat(found[2] or found[4])
     except ValueError:
-        raise TraitscopeError(f"{text} is no time. Write it as 2024-01-31T18:00:00.") from None
+        raise TraitscopeError(f"{text} is not a time. Write it as 2024-01-31T18:00:00.") from None
     moment = datetime.combine(start, clock, clock.tzinfo or UTC)
     return moment, moment
 
@@ -76,6 +76,6 @@ def _bounds(text: str) -> tuple[datetime, datetime]:
         return start.replace(tzinfo=UTC), (start + length).replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         raise TraitscopeError(
-            f"{text} is no period. Write 2024, 2024-Q1, 2024-03, 2024-W09 or 2024-03-31, "
+            f"{text} is not a period. Write 2024, 2024-Q1, 2024-03, 2024-W09 or 2024-03-31, "
             "or a range such as 2024-01..2024-03."
         ) from None

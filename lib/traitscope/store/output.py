@@ -106,7 +106,10 @@ class Output:
         _, previous = self._live()
         for path in moves:
             if path not in previous and (self.folder / path).exists():
-                raise TraitscopeError(f"{self.folder / path} is not traitscope's; move it away.")
+                raise TraitscopeError(
+                    f"{self.folder / path} is not traitscope's, and is in the way of the results. "
+                    "Move it elsewhere."
+                )
         if not self._lease.is_held():
             raise TraitscopeError(f"Another run has taken over {self.folder}; nothing was changed.")
         self._commit.move_in(moves, previous, self._kept)

@@ -24,7 +24,9 @@ def read_description(folder: Path, newest_format: int | None = None) -> dict[str
         description: dict[str, Any] = json.loads((folder / DESCRIPTION).read_bytes())
         _, format_version = description["kind"], description["format_version"]
     except (OSError, ValueError, KeyError, TypeError):
-        raise TraitscopeError(f"{folder} is not a whole traitscope model.") from None
+        raise TraitscopeError(
+            f"{folder} is not a whole traitscope model: a file is missing or damaged."
+        ) from None
     if newest_format is not None:
         require_known_format(f"The model in {folder}", format_version, newest_format)
     return description

@@ -36,7 +36,8 @@ def roll_back(name: str) -> int:
         replaced = str(client.get_model_version(name, str(champion)).tags.get(_REPLACED))
         if not replaced.isdigit():
             raise TraitscopeError(
-                f"`promote` put version {champion} of {name} in no other's place."
+                f"Version {champion} of {name} did not replace an earlier champion, so there "
+                "is nothing to roll back to."
             )
         client.set_registered_model_alias(name, CHAMPION, replaced)
     return int(replaced)

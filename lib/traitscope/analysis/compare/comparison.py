@@ -132,17 +132,17 @@ class _Users:
         a, b = np.nanmedian(np.divide(words, posts), axis=1)
         if max(a, b) > _UNEVEN_TEXT * min(a, b):
             self.notes.append(
-                f"A typical user's posts have {a:,.0f} words in A and {b:,.0f} in B. A longer post "
-                "holds more evidence, so all its shares are higher, which by itself can make a "
-                "difference."
+                f"A typical user's posts have {a:,.0f} words in A and {b:,.0f} in B. Scores "
+                "can depend on a post's length (longer posts get higher shares), so length "
+                "alone may explain a difference."
             )
 
     def _traits(self, name: str, entry: ModelEntry) -> Iterator[Measure]:
         tables = [_trait_scores(side, entry.traits) for side in self._sides]
         if None in tables:
             self.notes.append(
-                f"{entry.title} is left out: it scores a period only if that is made of whole "
-                "windows of `score --window`."
+                f"{entry.title} is left out: it can be compared between periods only if each "
+                "period is made of whole windows of `score --window`."
             )
             return
         if entry.min_words:
@@ -157,7 +157,7 @@ class _Users:
         if is_shared or any(side.names_communities for side in self._sides):
             self.notes.append(
                 f"{entry.title}'s scores and category rates are of a user's posts in all "
-                "communities, so in one period a user on both sides has the same in both."
+                "communities, so a user who is on both sides counts with the same values on each."
             )
         yield from self._measures(entry.traits, tables)
 
@@ -171,7 +171,10 @@ class _Users:
             )
         a, b = (side.results.table("categories").to_table() for side in self._sides)
         if len({side.results.manifest.models["categories"].version for side in self._sides}) > 1:
-            raise TraitscopeError("The two folders' category rates are by different dictionaries.")
+            raise TraitscopeError(
+                "The two folders' category rates come from different dictionaries. Score both "
+                "with the same one."
+            )
         names = [field.name for field in a.schema if pa.types.is_floating(field.type)]
         yield from self._measures(names, [a, b])
 

@@ -98,8 +98,9 @@ class Night(Update):
         precisions = sorted({*(before.precisions or ()), *filter(None, [entry.precision])})
         if len(precisions) > 1:
             self.run.note(
-                f"{scorer.title}'s encoder has computed in {' and '.join(precisions)} on different "
-                "nights, which moves scores slightly. --backfill scores all users in one."
+                f"{scorer.title}'s encoder has computed in {' and '.join(precisions)} in "
+                "different runs, which moves scores slightly. Use --backfill to score all "
+                "users in one precision."
             )
         return entry.model_copy(update=kept | {"precisions": precisions or None})
 
@@ -148,8 +149,9 @@ class Night(Update):
     def _require_dumps(self, readable: dict[str, str]) -> None:
         if self._starts_afresh and (lacking := sorted(self._backlog.dumps.keys() - readable)):
             raise TraitscopeError(
-                f"Other topics, scorers or filters need every dump again, and {len(lacking)} are "
-                f"gone or unreadable, such as {lacking[0]}. Nothing was changed. Put them back, or "
+                "Changing the topics, scorers or filters means reading every dump again, but "
+                f"{len(lacking)} are missing or unreadable, such as {lacking[0]}. Nothing was "
+                "changed. Put them back, or "
                 "use another --out."
             )
 
@@ -238,8 +240,9 @@ class Night(Update):
         at_hand = (wanted & inbox.stamps.keys()) - inbox.other_than(self._backlog.dumps)
         if lost := sorted(wanted - at_hand):
             self.run.note(
-                f"Some users were scored without posts that they still have in {len(lost)} dumps "
-                "that have left the inbox. Put those back, and use --backfill."
+                f"Some users were scored without some of their posts, because {len(lost)} "
+                "dumps that hold them have left the inbox. Put those back, and use "
+                "--backfill."
             )
             self.run.note(f"One of those dumps is {lost[0]}.", names_files=True)
         return read_quietly(self.run, inbox.plan(at_hand), "reread").posts if at_hand else None

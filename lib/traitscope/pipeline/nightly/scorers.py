@@ -19,7 +19,7 @@ def continued(asked: Sequence[Scorer], backlog: Backlog, request: Request) -> li
         stored = last.manifest.models
         if other := sorted(stored.keys() ^ {scorer.name for scorer in scorers}):
             raise TraitscopeError(
-                f"This night and those in {last.folder} differ in the scorer {other[0]}. "
+                f"This run and the earlier runs in {last.folder} differ in the scorer {other[0]}. "
                 "Use the same scorers, or add --backfill to score every dump again with these."
             )
         for scorer in scorers:

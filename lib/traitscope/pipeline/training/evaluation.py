@@ -101,7 +101,8 @@ def _try_model(run: Run, plan: Plan, reference: str | None) -> Trial:
         if len(unseen) < FEWEST_USERS:
             raise TraitscopeError(
                 f"Only {len(unseen)} labelled users have enough text and are new to the model "
-                f"({len(seen)} trained it), and {FEWEST_USERS} are needed. Or use --folds."
+                f"({len(seen)} trained it), and {FEWEST_USERS} are needed. Give more users, "
+                "or cross-validate with --folds."
             )
         held_out = HeldOut(corpus)
         held_out.add(model, unseen, leakage=run.settings.evaluate.leakage)
