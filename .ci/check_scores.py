@@ -7,7 +7,7 @@ from numpy.linalg import norm
 import traitscope
 from traitscope.encoder.linear import has_onednn
 from traitscope.encoder.model import Encoder
-from traitscope.settings.encoder import EncoderSettings
+from traitscope.settings.den import EncoderSettings
 
 assert traitscope.__file__.startswith(sys.prefix), traitscope.__file__
 results = traitscope.Results(sys.argv[1])

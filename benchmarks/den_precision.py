@@ -22,7 +22,7 @@ from traitscope.den.starter import STARTER_MODEL
 from traitscope.encoder.choices import Precision
 from traitscope.encoder.linear import choose_precision
 from traitscope.pipeline.training.marks import user_key, users_with_marks
-from traitscope.settings.encoder import EncoderSettings
+from traitscope.settings.den import EncoderSettings
 from traitscope.settings.run import SparkSettings
 from traitscope.spark.session import spark_session
 from traitscope.store.schema import USER_KEY

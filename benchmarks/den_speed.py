@@ -24,12 +24,11 @@ from transformers import AutoModel, AutoTokenizer
 
 from traitscope.den import views
 from traitscope.den.builder import GraphBuilder
-from traitscope.den.corpus import Corpus, Split, in_groups
+from traitscope.den.corpus import Corpus, Split, in_groups, read_with_arrow
 from traitscope.den.epochs import Lesson, run_epochs
 from traitscope.den.graph import UserGraph, count_by_post
 from traitscope.den.model import DenModel
 from traitscope.den.network import Network
-from traitscope.den.readers import read_with_arrow
 from traitscope.den.sample import sample_of
 from traitscope.den.starter import STARTER_MODEL
 from traitscope.encoder.files import fetch_encoder

@@ -14,7 +14,7 @@ from traitscope.encoder.files import fetch_encoder
 from traitscope.encoder.linear import DTYPES, inference_linear
 from traitscope.encoder.model import Encoder
 from traitscope.encoder.packed import Packed
-from traitscope.settings.encoder import EncoderSettings
+from traitscope.settings.den import EncoderSettings
 
 POSTS = 1500
 

@@ -14,7 +14,7 @@ from traitscope import __version__
 from traitscope.commands import command, command_names
 from traitscope.errors import Outcome
 from traitscope.failures import exit_status
-from traitscope.garbage import collect_garbage_seldom
+from traitscope.performance import collect_garbage_seldom
 
 _SETTINGS = "settings"
 

@@ -15,6 +15,12 @@ _CREDENTIALS = re.compile(
 )
 _SECRET_VARIABLE = re.compile(r"PASSWORD|SECRET|TOKEN$|_KEY$|_KEY_ID$")
 _SHORTEST_SECRET = 8
+_MODULES = {
+    "encoders": ["transformers"],
+    "xgboost": ["xgboost"],
+    "s3": ["boto3"],
+    "study": ["imblearn", "tomotopy"],
+}
 
 
 class TraitscopeError(Exception):
@@ -51,14 +57,6 @@ def require_known_format(what: str, version: int, newest: int) -> None:
             f"{what} has format version {version}, and this release reads up to {newest}. "
             "Upgrade traitscope."
         )
-
-
-_MODULES = {
-    "encoders": ["transformers"],
-    "xgboost": ["xgboost"],
-    "s3": ["boto3"],
-    "study": ["imblearn", "tomotopy"],
-}
 
 
 def missing_from(extra: str) -> list[str]:

@@ -99,7 +99,7 @@ def test_two_folders_compare_only_under_one_model(made_up, folder, compared, ask
         ("--a community=cats --paired", "0 users are on both sides"),
         ("--a subreddit=cats", "Write a side as"),
         ("--a period=2024", "other period"),
-        ("--a period=2024-13 --b period=2023", "2024-13 is no period"),
+        ("--a period=2024-13 --b period=2023", "2024-13 is not a period"),
         ("--a period=2024..2023 --b period=2023", "ends before it starts"),
         ("--a community=cats --categories", "`score --categories` writes it"),
     ],

@@ -68,7 +68,9 @@ def test_a_long_table_is_split_and_a_later_export_leaves_no_old_part(exported, a
 
 def test_another_file_is_not_replaced_and_a_missing_table_is_named(scored, ask, tmp_path):
     (tmp_path / "dump.csv").write_text("user_id,text\n")
-    assert "not an earlier export" in ask("export", scored.folder, tmp_path / "dump.csv", fails=True)
+    assert "not an earlier export" in ask(
+        "export", scored.folder, tmp_path / "dump.csv", fails=True
+    )
     assert (tmp_path / "dump.csv").read_text() == "user_id,text\n"
     refused = ask("export", scored.folder, tmp_path / "x.csv", "--table", "user", fails=True)
     assert "categories, periods, posts, users" in refused

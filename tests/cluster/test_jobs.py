@@ -17,10 +17,11 @@ def out(name):
 
 def test_a_request_that_can_never_be_met_fails_with_its_cause(cluster, bucket):
     for conf, cause in [
-        (["spark.executor.resource.gpu.amount=2"], "2 GPUs, which no worker has"),
+        (["spark.executor.resource.gpu.amount=2"], "2 GPUs; check that the cluster has that free"),
         ([EXECUTOR_GPU, "spark.task.resource.gpu.amount=2"], "no task could ever start"),
     ]:
-        assert cause in cluster.run("ingest", DUMP, *out("never"), conf=conf, status=1)
+        impatient = "--set", "spark.executor_wait_seconds=20"
+        assert cause in cluster.run("ingest", DUMP, *out("never"), *impatient, conf=conf, status=1)
     assert not bucket.files("out/never")
 
 

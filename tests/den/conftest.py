@@ -4,8 +4,7 @@ from den.made_up import TINY_BERT, labelled_posts, write_corpus
 from traitscope.den.training import Recipe, train_model
 from traitscope.den.word_vectors import word_vectors
 from traitscope.encoder.model import Encoder
-from traitscope.settings.den import DenSettings, TrainSettings
-from traitscope.settings.encoder import EncoderSettings
+from traitscope.settings.den import DenSettings, EncoderSettings, TrainSettings
 from traitscope.store.location import Location
 from traitscope.text.dictionary import open_dictionary
 

@@ -6,10 +6,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from traitscope.den.builder import GraphBuilder
-from traitscope.den.corpus import Corpus
+from traitscope.den.corpus import Corpus, read_with_arrow
 from traitscope.den.domain import MEASURES
 from traitscope.den.model import DenModel
-from traitscope.den.readers import read_with_arrow
 from traitscope.den.sample import sample_of
 from traitscope.store.location import Location
 

@@ -15,7 +15,7 @@ from traitscope.encoder.model import Encoder
 from traitscope.pipeline.training.graphs import user_samples
 from traitscope.pipeline.training.marks import without_shared_posts
 from traitscope.report.page import read_figures
-from traitscope.settings.encoder import EncoderSettings
+from traitscope.settings.den import EncoderSettings
 from traitscope.spark.devices import gpu_device
 
 POSTS = labelled_posts(60)

@@ -18,7 +18,7 @@ from traitscope.encoder.linear import has_onednn
 from traitscope.encoder.model import Encoder
 from traitscope.encoder.tokens import PostTokenizer
 from traitscope.errors import TraitscopeError
-from traitscope.settings.encoder import EncoderSettings
+from traitscope.settings.den import EncoderSettings
 
 TEXTS = ["Hello there!", "", "Ünïcode 😀 and a few more words", "long " * 200, "Hello there!"]
 
@@ -152,7 +152,7 @@ def test_for_a_gpu_the_next_group_is_prepared_meanwhile(recipe, monkeypatch):
 def test_int8_does_not_overflow_on_a_processor_without_vnni(pooling):
     script = (
         "from numpy.linalg import norm; from traitscope.encoder.model import Encoder\n"
-        "from traitscope.settings.encoder import EncoderSettings as Settings\n"
+        "from traitscope.settings.den import EncoderSettings as Settings\n"
         f"own = dict(name={TINY_BERT!r}, pooling={pooling!r})\n"
         f"a, b = (Encoder(Settings(precision=p, **own)).embed({TEXTS}) for p in ('fp32', 'int8'))\n"
         "print(norm(a - b) / norm(a))"
@@ -165,7 +165,7 @@ def test_int8_does_not_overflow_on_a_processor_without_vnni(pooling):
 def test_an_older_processor_defaults_to_int8_for_minilm_alone():
     script = (
         "from traitscope.encoder.model import Encoder\n"
-        "from traitscope.settings.encoder import EncoderSettings as Settings\n"
+        "from traitscope.settings.den import EncoderSettings as Settings\n"
         f"print(Encoder(Settings()).precision, Encoder(Settings(name={TINY_BERT!r})).precision)"
     )
     older = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from den.made_up import labelled_posts, model_of, tiny
-from traitscope.den.readers import choose_reader, read_with_arrow, read_with_petastorm
+from traitscope.den.corpus import choose_reader, read_with_arrow, read_with_petastorm
 from traitscope.store.location import Location
 
 pytestmark = pytest.mark.skipif(not find_spec("petastorm"), reason="Petastorm is not installed")

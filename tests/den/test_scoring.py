@@ -13,8 +13,7 @@ from traitscope.den.model import DenModel
 from traitscope.den.sample import sample_of
 from traitscope.den.starter import STARTER_MODEL
 from traitscope.errors import TraitscopeError
-from traitscope.settings.den import DenSettings
-from traitscope.settings.encoder import EncoderSettings
+from traitscope.settings.den import DenSettings, EncoderSettings
 
 USERS = [list(own["text"]) for _, own in labelled_posts(30, seed=5).groupby("user_id")]
 SPANISH = [f"Hoy hemos caminado {n} horas por la montaña con nuestros amigos" for n in range(99)]

@@ -9,7 +9,7 @@ from traitscope.cli import main
 from traitscope.encoder.files import TOKENIZER, fetch_encoder
 from traitscope.encoder.model import Encoder
 from traitscope.errors import TraitscopeError
-from traitscope.settings.encoder import EncoderSettings
+from traitscope.settings.den import EncoderSettings
 
 
 def test_evaluate_names_its_extra_before_the_input_is_read(monkeypatch, capsys, tmp_path):

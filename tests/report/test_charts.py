@@ -13,8 +13,8 @@ from traitscope.report import score_charts, topic_charts
 from traitscope.report.aggregates import Aggregates, Bin, Mean, Score
 from traitscope.report.dump_report import dump_report
 from traitscope.scorers.den.report import den_part
-from traitscope.scorers.topics.notes import fit_notes
 from traitscope.scorers.topics.report import topics_part
+from traitscope.scorers.topics.summary import fit_notes
 from traitscope.settings.slda import SldaSettings
 from traitscope.store.manifest import Manifest
 

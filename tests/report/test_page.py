@@ -27,8 +27,7 @@ from traitscope.report.aggregates import (
     Score,
 )
 from traitscope.report.dump_report import dump_report
-from traitscope.report.library import chart_library
-from traitscope.report.page import read_figures
+from traitscope.report.page import chart_library, read_figures
 from traitscope.scorers.den.report import den_part
 from traitscope.scorers.topics.report import topics_part
 from traitscope.settings.slda import SldaSettings

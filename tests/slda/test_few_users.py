@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from slda_support import fit_texts, planted_posts, posts_of, table_of, write_planted_seeds
 from traitscope.analysis.study.corpus import Corpus
-from traitscope.scorers.topics.notes import fit_notes
+from traitscope.scorers.topics.summary import fit_notes
 from traitscope.scorers.topics.words import design_topics, tokenise_posts
 from traitscope.settings.loading import load_settings
 from traitscope.settings.slda import SldaSettings

@@ -6,7 +6,7 @@ import sys
 import pyarrow as pa
 import pytest
 
-from traitscope.sources.failures import Failures
+from traitscope.sources.broken_files import Failures
 from traitscope.store.arrow_tables import write_parquet
 from traitscope.store.location import Location
 from traitscope.store.results import dataset_of

@@ -6,8 +6,8 @@ from sklearn.naive_bayes import MultinomialNB
 
 from slda_support import documents_of
 from traitscope.analysis.study.classifiers import classify
+from traitscope.analysis.study.corpus import Labelled
 from traitscope.analysis.study.folds import Problem, run_fold
-from traitscope.analysis.study.labelled import Labelled
 from traitscope.analysis.study.tables import TooLittleData
 from traitscope.settings.analysis import StudySettings
 

@@ -1,17 +1,23 @@
 """Labelled users for training. Their graphs stay on disk, and are streamed a file at a time."""
 
-from collections.abc import Iterable, Iterator
+import warnings
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from importlib.util import find_spec
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+import pyarrow.parquet as pq
 
 from traitscope.den.graph import UserGraph
-from traitscope.den.readers import Reader
+from traitscope.errors import TraitscopeError
+from traitscope.settings.den import ReaderName
 from traitscope.store.location import Location
 
 Item = TypeVar("Item")
+Reader = Callable[[Location], Iterator[tuple[int, bytes]]]
+_COLUMNS = ["key", "graph"]
 
 
 class Split(NamedTuple):
@@ -84,3 +90,32 @@ def in_groups(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
 def _every_so_often(rows: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
     is_taken = np.diff(np.ceil(np.arange(len(rows) + 1) * share - 1e-9)) > 0
     return rows[is_taken], rows[~is_taken]
+
+
+def choose_reader(name: ReaderName) -> Reader:
+    has_petastorm = find_spec("petastorm") is not None
+    if name == "petastorm" and not has_petastorm:
+        raise TraitscopeError(
+            "Petastorm is not installed. It needs an environment of its own, with Spark 3.5: "
+            "pip install 'traitscope[petastorm]'"
+        )
+    return read_with_petastorm if has_petastorm and name != "arrow" else read_with_arrow
+
+
+def read_with_arrow(file: Location) -> Iterator[tuple[int, bytes]]:
+    with file.open() as source:
+        for batch in pq.ParquetFile(source).iter_batches(64, columns=_COLUMNS):
+            yield from zip(*(batch[name].to_pylist() for name in _COLUMNS), strict=True)
+
+
+def read_with_petastorm(file: Location) -> Iterator[tuple[int, bytes]]:
+    with warnings.catch_warnings():
+        # It uses parts of pyarrow that later releases have removed.
+        warnings.simplefilter("ignore", FutureWarning)
+        from petastorm import make_batch_reader
+
+        with make_batch_reader(
+            [file.spark_path], _COLUMNS, workers_count=1, shuffle_row_groups=False
+        ) as batches:
+            rows = [row for batch in batches for row in zip(batch.key, batch.graph, strict=True)]
+    return ((int(key), bytes(graph)) for key, graph in rows)

@@ -11,8 +11,7 @@ from traitscope.den.domain import Domain
 from traitscope.den.traits import COLUMN_ENDINGS, Trait
 from traitscope.encoder.files import fetch_encoder
 from traitscope.errors import TraitscopeError
-from traitscope.settings.den import DenSettings, TrainSettings
-from traitscope.settings.encoder import EncoderSettings
+from traitscope.settings.den import DenSettings, EncoderSettings, TrainSettings
 from traitscope.store.saved_models import read_description, write_description
 
 FORMAT_VERSION = 1

@@ -21,8 +21,7 @@ from traitscope.den.network import Network
 from traitscope.den.traits import Trait
 from traitscope.encoder.model import Encoder
 from traitscope.errors import TraitscopeError
-from traitscope.settings.den import DenSettings, TrainSettings
-from traitscope.settings.encoder import EncoderSettings
+from traitscope.settings.den import DenSettings, EncoderSettings, TrainSettings
 from traitscope.store.location import Location
 from traitscope.text.dictionary import Dictionary
 

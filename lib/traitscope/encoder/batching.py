@@ -2,15 +2,18 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from traitscope.encoder.cores import map_on_cores
-
 log = logging.getLogger(__name__)
+Part = TypeVar("Part")
+# More would queue for the interpreter, so from here on each gets several cores.
+_MOST_THREADS = 8
 
 
 @dataclass
@@ -42,3 +45,25 @@ class Batches:
 
     def _end(self, totals: np.ndarray, start: int) -> int:
         return max(start + 1, int(np.searchsorted(totals, totals[start] + self.limit, "right")) - 1)
+
+
+def map_on_cores(work: Callable[[Part], Tensor], parts: Sequence[Part]) -> list[Tensor]:
+    """Each core takes parts of its own, since cores that share one wait for each other."""
+    cores = torch.get_num_threads()
+    threads = max(n for n in range(1, _MOST_THREADS + 1) if cores % n == 0)
+    if threads == 1 or len(parts) < threads:
+        with torch.no_grad():
+            return list(map(work, parts))
+
+    def start() -> None:
+        # A thread's first look at the number resets it, so that must come first.
+        torch.get_num_threads()
+        torch.set_num_threads(cores // threads)
+        torch.set_grad_enabled(False)
+
+    pool = ThreadPoolExecutor(threads, initializer=start)
+    try:
+        return list(pool.map(work, parts))
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(cores)

@@ -14,9 +14,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from traitscope.compiled import vectorised
 from traitscope.encoder.linear import Linear
 from traitscope.encoder.packed import ROLES, Packed
+from traitscope.performance import vectorised
 
 _LARGEST_WEIGHT = 127
 # Added to each channel's spread, as a share of their mean: one may be quiet in a sample by chance.

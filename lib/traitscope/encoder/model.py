@@ -14,10 +14,10 @@ from traitscope.encoder.linear import choose_precision
 from traitscope.encoder.packed import Packed, sent_to
 from traitscope.encoder.tokens import PostTokenizer
 from traitscope.encoder.transformer import load_transformer
-from traitscope.prefetch import prefetched
+from traitscope.performance import prefetched
 
 if TYPE_CHECKING:
-    from traitscope.settings.encoder import EncoderSettings  # A bare GPU machine has no pydantic.
+    from traitscope.settings.den import EncoderSettings  # A bare GPU machine has no pydantic.
 
 # A processor is fastest while a batch fits its cache; a GPU needs many times more to be busy.
 _TOKENS_IN_A_BATCH = {"cpu": 2048, "cuda": 65536}

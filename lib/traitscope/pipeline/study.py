@@ -9,8 +9,7 @@ import pyarrow as pa
 from traitscope.analysis.study import correlations
 from traitscope.analysis.study.classifiers import LEARNABILITY, classify
 from traitscope.analysis.study.comparison import compare, n_topics
-from traitscope.analysis.study.corpus import Corpus
-from traitscope.analysis.study.labelled import Labelled
+from traitscope.analysis.study.corpus import Corpus, Labelled
 from traitscope.analysis.study.similarity import similarity
 from traitscope.analysis.study.tables import Table, TooLittleData, page
 from traitscope.errors import TraitscopeError
@@ -19,9 +18,9 @@ from traitscope.pipeline.distributed import Measured, measure, user_rows
 from traitscope.pipeline.reading import note_conflicting_labels, read_dump
 from traitscope.pipeline.run import Run
 from traitscope.pipeline.scoring import Scoring
-from traitscope.scorers.topics.notes import fit_notes
 from traitscope.scorers.topics.scorer import Topics
 from traitscope.scorers.topics.shards import write_shards
+from traitscope.scorers.topics.summary import fit_notes
 from traitscope.scorers.topics.words import design_topics, tokenise_posts
 from traitscope.settings.analysis import Part
 from traitscope.settings.slda import SldaSettings

@@ -1,21 +1,24 @@
 """`report.html`: one file that opens offline. Its figures can be read back from it."""
 
 import base64
+import contextlib
 import hashlib
 import json
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+import vl_convert
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from traitscope.errors import TraitscopeError
 from traitscope.report.chart import Chart
 from traitscope.report.display import masked
-from traitscope.report.library import chart_library
 from traitscope.store.location import Location
 from traitscope.store.manifest import Manifest
 
@@ -102,3 +105,18 @@ def read_figures(folder: str | Path) -> dict[str, Chart]:
 def _hash(script: str) -> str:
     """By which the page's security policy lets this script run, and no other."""
     return base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+
+
+@cache
+def chart_library() -> str:
+    """Vega, Vega-Lite and Vega-Embed. Bundling takes two seconds, so the result is cached."""
+    versions = vl_convert.get_vega_version(), vl_convert.get_vegalite_versions()[-1]
+    folder = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    kept = Path(folder, "traitscope", "vega-{}-lite-{}.js".format(*versions))
+    with contextlib.suppress(OSError):
+        return kept.read_text("utf-8")
+    # The stubs wrongly ask for a snippet.
+    script: str = vl_convert.javascript_bundle()  # type: ignore[call-arg]
+    with contextlib.suppress(OSError):
+        Location.of(kept.absolute()).write_bytes(script.encode())
+    return script

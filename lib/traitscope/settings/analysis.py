@@ -6,6 +6,8 @@ from pydantic import PositiveInt
 
 from traitscope.settings.section import Section, setting
 
+Part = Literal["comparison", "similarity", "classifiers", "cross-check", "reliability"]
+
 
 class ExplainSettings(Section):
     """How much of a score's explanation is shown."""
@@ -48,9 +50,6 @@ class ExportSettings(Section):
         ge=1,
         le=2**40,
     )
-
-
-Part = Literal["comparison", "similarity", "classifiers", "cross-check", "reliability"]
 
 
 class StudySettings(Section):

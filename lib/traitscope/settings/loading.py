@@ -18,8 +18,13 @@ from traitscope.settings.analysis import (
     ExportSettings,
     StudySettings,
 )
-from traitscope.settings.den import AblateSettings, DenSettings, EvaluateSettings, TrainSettings
-from traitscope.settings.encoder import EncoderSettings
+from traitscope.settings.den import (
+    AblateSettings,
+    DenSettings,
+    EncoderSettings,
+    EvaluateSettings,
+    TrainSettings,
+)
 from traitscope.settings.input import InputSettings
 from traitscope.settings.run import OutputSettings, ScoreSettings, SparkSettings, TrackingSettings
 from traitscope.settings.section import BUNDLED_CONF, Section

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from traitscope.compiled import compiled
+from traitscope.performance import compiled
 from traitscope.slda.documents import Documents
 from traitscope.slda.shards import Integers, Shards
 

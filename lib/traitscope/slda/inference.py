@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from traitscope.compiled import compiled
+from traitscope.performance import compiled
 from traitscope.slda.documents import Documents
 
 Matrix = NDArray[np.float64]

@@ -16,7 +16,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from safetensors.numpy import load_file, save_file
 
-from traitscope.settings.encoder import EncoderSettings
+from traitscope.settings.den import EncoderSettings
 from traitscope.slda.inference import NO_LABEL, Matrix
 from traitscope.store.location import Location
 from traitscope.text.words import remove_links_and_mentions

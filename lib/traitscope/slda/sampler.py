@@ -21,7 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammaln
 
-from traitscope.compiled import compiled
+from traitscope.performance import compiled
 from traitscope.slda.documents import Documents
 from traitscope.slda.sweeps import REGULAR_MASS, SEED_MASS, aligned, padded_width, sweeper
 

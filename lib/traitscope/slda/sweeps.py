@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from numpy import float32, uint64
 
-from traitscope.compiled import compiled
+from traitscope.performance import compiled
 from traitscope.slda.simd import (
     first_past,
     floats,

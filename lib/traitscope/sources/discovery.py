@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 
 from traitscope.errors import TraitscopeError
-from traitscope.sources.failures import Failures
+from traitscope.sources.broken_files import Failures
 from traitscope.sources.files import InputFile
 from traitscope.sources.twitter_archive import TWEETS_FILE, TWEETS_SCRIPT
 from traitscope.store.location import Location

@@ -8,7 +8,7 @@ from itertools import chain
 
 from traitscope.errors import TraitscopeError
 from traitscope.settings.input import InputSettings
-from traitscope.sources.failures import Failures
+from traitscope.sources.broken_files import Failures
 from traitscope.sources.files import InputFile
 from traitscope.sources.recognition import (
     Empty,

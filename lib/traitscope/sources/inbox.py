@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import psutil
 
 from traitscope.settings.input import InputSettings
+from traitscope.sources.broken_files import Failures
 from traitscope.sources.discovery import find_files, stamps_of
-from traitscope.sources.failures import Failures
 from traitscope.sources.files import InputFile
 from traitscope.sources.findings import Companion, Findings, examine
 from traitscope.sources.plan import Plan, missing_column

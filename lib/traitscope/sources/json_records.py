@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from traitscope.errors import TraitscopeError
-from traitscope.prefetch import prefetched
+from traitscope.performance import prefetched
 from traitscope.settings.input import MEBIBYTE, InputSettings
 from traitscope.sources.files import InputFile, too_long, wrong_encoding
 from traitscope.sources.records import Damaged, Refused, Span

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 from traitscope.errors import TraitscopeError
 from traitscope.settings.input import InputSettings
+from traitscope.sources.broken_files import Failures
 from traitscope.sources.columns import named_columns, normal
 from traitscope.sources.corpora import KaggleMbti
 from traitscope.sources.discovery import find_files, stamps_of
 from traitscope.sources.erasure import Erasures
-from traitscope.sources.failures import Failures
 from traitscope.sources.filters import Filters
 from traitscope.sources.findings import Findings, examine
 from traitscope.sources.named_rows import NumberedRows

@@ -1,19 +1,22 @@
-"""Which device and how many threads a task computes with."""
+"""What a task computes with: its device and threads, and the files that were shipped to it."""
 
 import os
+import tempfile
+import zipfile
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TypeVar
 
-from pyspark import RDD, SparkContext, TaskContext
+from pyspark import RDD, SparkContext, SparkFiles, TaskContext
 from pyspark.resource import ResourceProfileBuilder, TaskResourceRequests
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 
 from traitscope.encoder.choices import Precision
-from traitscope.settings.encoder import EncoderSettings
+from traitscope.settings.den import EncoderSettings
 from traitscope.spark.cluster import EXECUTOR_GPUS, TASK_GPUS
 from traitscope.spark.session import is_local
-from traitscope.spark.shipping import Shipped
 from traitscope.store.manifest import Facts
+from traitscope.store.saved_models import fingerprint
 
 Item = TypeVar("Item")
 
@@ -58,6 +61,18 @@ class Hardware:
             return gpu_device(address, os.environ.get("CUDA_VISIBLE_DEVICES"))
         # Local mode assigns nothing. A worker keeps to one GPU, where its model is loaded.
         return f"cuda:{os.getpid() % torch.cuda.device_count()}" if self.is_local else "cpu"
+
+
+@dataclass(frozen=True)
+class Shipped:
+    """Can be sent to a task, and is equal to another only if the content is."""
+
+    name: str
+    is_archive: bool
+
+    def folder(self) -> Path:
+        """Where the files are, in a task."""
+        return Path(SparkFiles.get(self.name) if self.is_archive else self.name)
 
 
 @dataclass(frozen=True)
@@ -115,3 +130,18 @@ def find_hardware(
         return replace(hardware, device=kind, precision=precision, assigned=assigned_gpu())
 
     return hardware.ask_for_gpus(context.parallelize([0], 1).map(probe)).collect()[0]
+
+
+def ship(spark: SparkSession, folder: Path) -> Shipped:
+    """Spark fetches and unpacks it once for each executor. In local mode nothing is copied."""
+    if is_local(spark.sparkContext):
+        return Shipped(str(folder.absolute()), is_archive=False)
+    name = f"traitscope-{fingerprint(folder).partition(':')[2]}.zip"
+    if not any(added.endswith(name) for added in spark.sparkContext.listArchives):
+        # An executor that starts late fetches it too, so it lives as long as the session.
+        archive = Path(tempfile.mkdtemp(dir=SparkFiles.getRootDirectory())) / name
+        with zipfile.ZipFile(archive, "w", strict_timestamps=False) as packed:
+            for file in sorted(folder.rglob("*")):
+                packed.write(file, file.relative_to(folder))
+        spark.sparkContext.addArchive(archive.as_uri())
+    return Shipped(name, is_archive=True)

@@ -32,8 +32,10 @@ _JAVA_OPTIONS = "-XX:+UseParallelGC -XX:MetaspaceSize=256m -Xmn256m"
 _MEDIUM_BYTES = 2**32
 _QUICK_JAVA = (
     f"{_JAVA_OPTIONS} -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m "
-    # It loads only Spark's own classes.
-    "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
+    # It loads only Spark's own classes, and verifying those takes over a second. A Java without
+    # this option ignores it, and `spark.driver.extraJavaOptions` replaces all of these.
+    "-XX:+IgnoreUnrecognizedVMOptions -XX:+UnlockDiagnosticVMOptions "
+    "-XX:-BytecodeVerificationRemote"
 )
 
 

@@ -1,6 +1,7 @@
 """All that stages need of whoever runs them: a command, or an estimator."""
 
 import logging
+import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,16 +11,16 @@ from pathlib import Path
 from pyspark.sql import SparkSession
 
 from traitscope.encoder.files import fetch_encoder, suits_int8
-from traitscope.settings.encoder import EncoderSettings
+from traitscope.settings.den import EncoderSettings
 from traitscope.settings.loading import Settings
-from traitscope.spark.devices import ShippedEncoder, find_hardware
-from traitscope.spark.progress import showing_progress
-from traitscope.spark.shipping import Shipped, ship
+from traitscope.spark.devices import Shipped, ShippedEncoder, find_hardware, ship
 from traitscope.store.checkpoints import digest_of
 from traitscope.store.location import Location
 from traitscope.store.manifest import ModelEntry
 
 log = logging.getLogger(__name__)
+_FIRST_REPORT_SECONDS = 10
+_LONGEST_SILENCE_SECONDS = 120
 
 
 class Workspace(ABC):
@@ -62,7 +63,7 @@ class Workspace(ABC):
         spark = self.spark
         log.info(doing)
         started = time.monotonic()
-        with showing_progress(spark):
+        with _showing_progress(spark):
             yield
         self._seconds[name] = self._seconds.get(name, 0) + time.monotonic() - started
 
@@ -99,3 +100,29 @@ class Workspace(ABC):
             self.note(warning)
         chosen = {"name": str(folder), "precision": hardware.precision}
         return ShippedEncoder(self.ship(folder), settings.model_copy(update=chosen), hardware)
+
+
+@contextmanager
+def _showing_progress(spark: SparkSession) -> Iterator[None]:
+    """Shows that a long stage is alive, and how far its tasks have come."""
+    done = threading.Event()
+    reporter = threading.Thread(target=_report, args=(spark, done), daemon=True)
+    reporter.start()
+    try:
+        yield
+    finally:
+        done.set()
+        reporter.join()
+
+
+def _report(spark: SparkSession, done: threading.Event) -> None:
+    status = spark.sparkContext.statusTracker()
+    started, elapsed = time.monotonic(), 0.0
+    while not done.wait(min(max(_FIRST_REPORT_SECONDS, elapsed / 4), _LONGEST_SILENCE_SECONDS)):
+        elapsed = time.monotonic() - started
+        stages = [
+            info for each in status.getActiveStageIds() if (info := status.getStageInfo(each))
+        ]
+        finished = sum(stage.numCompletedTasks for stage in stages)
+        total = sum(stage.numTasks for stage in stages)
+        log.info("  %.0f s%s", elapsed, f", {finished} of {total} tasks done" if total else "")

@@ -14,6 +14,7 @@ from sklearn import metrics
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.model_selection import StratifiedKFold
 
+from traitscope.analysis.study.corpus import Labelled
 from traitscope.analysis.study.folds import (
     BASELINE,
     FEWEST_USES,
@@ -22,7 +23,6 @@ from traitscope.analysis.study.folds import (
     Problem,
     run_fold,
 )
-from traitscope.analysis.study.labelled import Labelled
 from traitscope.analysis.study.tables import JobRunner, Table, TooLittleData
 from traitscope.settings.analysis import StudySettings
 

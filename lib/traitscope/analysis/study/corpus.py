@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from traitscope.analysis.study.tables import TooLittleData
 from traitscope.slda.design import Design, Designer
 from traitscope.slda.documents import Documents
-from traitscope.slda.inference import completion_log_likelihood
+from traitscope.slda.inference import NO_LABEL, completion_log_likelihood
+from traitscope.slda.model import SldaModel
 from traitscope.slda.word_counts import words_of
 
 HELD_OUT_EVERY = 10
@@ -73,3 +74,24 @@ class Corpus:
         phi[self.common] = weights / weights.sum(axis=0)
         likelihood, n_tokens = completion_log_likelihood(self.held_out, phi, alpha)
         return math.exp(-likelihood / n_tokens)
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """`labels` holds the topics' names."""
+
+    posts: Documents
+    n_terms: int
+    shares: NDArray[np.float64]
+    labels: NDArray[np.str_]
+
+    @classmethod
+    def of(cls, sample: pa.Array, model: SldaModel) -> Labelled:
+        shares, labels = model.shares_and_labels(sample)
+        has_label = labels != NO_LABEL
+        return cls(
+            model.vocabulary.encode(sample.filter(pa.array(has_label))),
+            len(model.words),
+            shares[has_label],
+            np.array(model.topics)[labels[has_label]],
+        )

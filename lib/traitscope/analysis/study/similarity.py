@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from sklearn.preprocessing import normalize
 
-from traitscope.analysis.study.labelled import Labelled
+from traitscope.analysis.study.corpus import Labelled
 from traitscope.analysis.study.tables import Table, TooLittleData
 from traitscope.analysis.study.topic_models import tf_idf
 

@@ -11,6 +11,8 @@ from traitscope.errors import TraitscopeError
 
 _FORMULA = re.compile(r"^(?=\s*[=+\-@])")
 _MARKUP = re.compile(r"[\\`*|<>\[\]&~]|(?<![^\W_])_|_(?![^\W_])")
+# Calls every job with the one shared value, wherever it likes, and keeps the results in order.
+JobRunner = Callable[[Any, Sequence[Callable[[Any], Any]]], list[Any]]
 
 
 class TooLittleData(TraitscopeError):
@@ -74,7 +76,3 @@ def _cell(value: Any) -> str:
     if isinstance(value, int) and not isinstance(value, bool):
         return f"{value:,}"
     return _MARKUP.sub(r"\\\g<0>", " ".join(str(value).split()))
-
-
-# Calls every job with the one shared value, wherever it likes, and keeps the results in order.
-JobRunner = Callable[[Any, Sequence[Callable[[Any], Any]]], list[Any]]

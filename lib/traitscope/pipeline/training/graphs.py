@@ -12,8 +12,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from traitscope.den.builder import GraphBuilder
-from traitscope.den.corpus import Corpus
-from traitscope.den.readers import choose_reader
+from traitscope.den.corpus import Corpus, choose_reader
 from traitscope.encoder.model import Encoder
 from traitscope.pipeline.distributed import state_rows
 from traitscope.pipeline.scoring import Scoring
@@ -21,8 +20,7 @@ from traitscope.pipeline.training.labelled_users import LabelledUsers
 from traitscope.pipeline.training.marks import user_key
 from traitscope.scorers.base import Scorer
 from traitscope.scorers.den.scorer import samples_of
-from traitscope.settings.den import DenSettings
-from traitscope.settings.encoder import EncoderSettings
+from traitscope.settings.den import DenSettings, EncoderSettings
 from traitscope.spark.devices import ShippedEncoder
 from traitscope.spark.tables import write_once
 from traitscope.spark.workspace import Workspace

@@ -19,8 +19,7 @@ from traitscope.den.starter import STARTER_MODEL
 from traitscope.encoder.files import check_encoder
 from traitscope.errors import TraitscopeError
 from traitscope.scorers.base import Request, Scorer
-from traitscope.settings.den import DenSettings
-from traitscope.settings.encoder import EncoderSettings
+from traitscope.settings.den import DenSettings, EncoderSettings
 from traitscope.store.location import Location
 from traitscope.store.manifest import Facts, ModelEntry
 from traitscope.tracking.registry import MLFLOW_URIS, ResolvedModel, resolve_model
@@ -32,8 +31,7 @@ if TYPE_CHECKING:
     from traitscope.den.model import DenModel
     from traitscope.report.aggregates import Aggregates
     from traitscope.report.dump_report import ReportPart
-    from traitscope.spark.devices import ShippedEncoder
-    from traitscope.spark.shipping import Shipped
+    from traitscope.spark.devices import Shipped, ShippedEncoder
     from traitscope.spark.workspace import Workspace
     from traitscope.store.results import StoredResults
 

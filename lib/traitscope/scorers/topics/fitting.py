@@ -10,9 +10,9 @@ from pyspark.sql import DataFrame, Row
 from pyspark.sql import functions as F
 
 from traitscope.scorers.base import Fitted
-from traitscope.scorers.topics.notes import fit_notes
 from traitscope.scorers.topics.scorer import Topics
 from traitscope.scorers.topics.shards import DOCUMENTS, write_shards
+from traitscope.scorers.topics.summary import fit_notes
 from traitscope.scorers.topics.words import design_topics, tokenise_posts
 from traitscope.slda.design import Designer
 from traitscope.slda.fit import fit

@@ -105,7 +105,7 @@ class Topics(ShrunkShares):
         return replace(self, encoder=space.ship_encoder(settings, earlier))
 
     def save(self, folder: Path) -> None:
-        from traitscope.scorers.topics.card import topics_card
+        from traitscope.scorers.topics.summary import topics_card
 
         self.model.save(folder)
         (folder / "README.md").write_text(topics_card(self.model), encoding="utf-8")
