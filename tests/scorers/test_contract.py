@@ -15,6 +15,7 @@ from scorers.own import Letters, Stops, Surplus, Variety
 from traitscope.api.workspace import working
 from traitscope.pipeline.distributed import scored_rows, state_rows, user_rows
 from traitscope.pipeline.scoring import Scoring
+from traitscope.report.page import read_figures
 from traitscope.scorers.base import Request
 from traitscope.scorers.registry import BUILT_IN, requested_scorers
 from traitscope.settings.loading import settings_of
@@ -218,6 +219,9 @@ def test_an_own_score_is_explained_and_compared(runs):
         traitscope.explain(results, "demo_user_05", settings=asked)
     measures = set(traitscope.compare(results, a="community=books,cycling").table.measure)
     assert measures >= {"stops", "e_rate", "distinct_words"}
+    assert "stops_distributions" in read_figures(results)
+    with pytest.raises(traitscope.TraitscopeError, match=r"no column stop\. It has: .*stops"):
+        results.to_pandas("users", ["stop"])
 
 
 def test_a_scorer_that_is_fitted_keeps_the_first_nights_fit(spark, tmp_path):
@@ -231,6 +235,24 @@ def test_a_scorer_that_is_fitted_keeps_the_first_nights_fit(spark, tmp_path):
     (tmp_path / "2.csv").write_text("user_id,text\nuser2,one\n")
     with pytest.raises(traitscope.TraitscopeError, match="differ in the scorer surplus"):
         traitscope.score(tmp_path / "*.csv", tmp_path / "out", **options)
+
+
+class SampledSurplus(Surplus):
+    post_scores, traits, sample_size = (), ("surplus",), 3
+
+    def finish(self, users):
+        return {"surplus": users["n_words"] - self.mean}
+
+
+def test_a_backfill_keeps_the_fit_of_a_scorer_of_users(spark, tmp_path):
+    options = {"only": "pen", "incremental": True, "settings": {"input.settle_seconds": 0}}
+    options["scorers"] = [SampledSurplus]
+    for night, text in enumerate(["one two three four", "one two", "one"]):
+        (tmp_path / f"{night}.csv").write_text(f"user_id,text\nuser{night},{text}\n")
+        results = traitscope.score(
+            tmp_path / "*.csv", tmp_path / "out", backfill=night == 1, **options
+        )
+    assert results.users.sort_values("user_id").surplus.tolist() == [0, -2, -3]
 
 
 def test_an_option_that_has_no_effect_is_named(runs, tmp_path):
@@ -260,6 +282,19 @@ class Broken(Stops):
         return {"stops": posts["text"].str.count(".")}
 
 
+class Secretive(Letters):
+    counts_text = False
+
+
+class CommaLacking(Stops):
+    post_scores = "stops"
+
+
+class Miscounting(Letters):
+    def count(self, posts):
+        return {"e": [0] * len(posts)}
+
+
 class Huge(Stops):
     def score_posts(self, posts):
         return {"stops": [6e11] * len(posts)}
@@ -271,6 +306,9 @@ class Huge(Stops):
         (Clashing, "Two columns would be called n_words"),
         (Forgetful, "did not give its column stops"),
         (Broken, r"test_contract.py, line \d+: AttributeError"),
+        (Secretive, "needs `counts_text = True`"),
+        (CommaLacking, r'must be a list: \["stops"\]'),
+        (Miscounting, "a column for each of its 2 `sums`"),
         (Huge, "Scale them down"),
         ("nowhere.py:Stops", "Cannot load the scorer"),
         ("scorers.own:np", "no subclass of traitscope.Scorer"),

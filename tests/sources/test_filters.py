@@ -66,6 +66,15 @@ def test_a_sample_is_of_whole_users_and_grows_without_changing(reading):
     assert set(reading(CROWD, sample=0.1, sample_seed=1)["user_id"]) != set(small)
 
 
+def test_pseudonyms_hide_the_name_in_the_community_of_a_profile(reading, monkeypatch):
+    monkeypatch.setenv("TRAITSCOPE_PSEUDONYM_KEY", "the first key")
+    rows = [("ann", "a", "u_ann"), ("bob", "b", "u_ann"), ("bob", "c", "tea"), ("bob", "d", "")]
+    content = csv_text(("user_id", "text", "community"), *rows)
+    first, second, *others = reading(content, pseudonymise=True)["community"]
+    assert first == second and first.startswith("u_") and "ann" not in first
+    assert others == ["tea", None]
+
+
 def test_pseudonyms_follow_the_key(reading, monkeypatch):
     content = "platform,user_id,post_id,text,big5_o\nx,ann,ann,a,1\nx,ann,2,b,1\ny,ann,2,c,0\n"
     monkeypatch.delenv("TRAITSCOPE_PSEUDONYM_KEY", raising=False)

@@ -79,7 +79,13 @@ class Results:
 
     def to_pandas(self, table: str, columns: list[str] | None = None) -> pd.DataFrame:
         """A whole table in memory, with no JVM."""
-        return self._stored.table(table).to_table(columns).to_pandas()
+        stored = self._stored.table(table)
+        if lacking := [name for name in columns or () if name not in stored.schema.names]:
+            raise TraitscopeError(
+                f"The {table} table has no column {lacking[0]}. "
+                f"It has: {', '.join(stored.schema.names)}."
+            )
+        return stored.to_table(columns).to_pandas()
 
     def to_spark(self, table: str, spark: SparkSession) -> DataFrame:
         from traitscope.spark.session import with_this_python

@@ -40,7 +40,11 @@ Register = Annotated[str | None, Option("Register the model in MLflow under this
 RegisteredName = Annotated[str, Option("A model in MLflow's registry.", "NAME")]
 OwnScorers = Annotated[
     Sequence["OwnScorer"],
-    Option("A scorer of your own, as FILE.py:CLASS or MODULE:CLASS.", "SCORER", "--scorer"),
+    Option(
+        "Your own scorer, as FILE.py:CLASS or MODULE:CLASS. Repeat it for more.",
+        "SCORER",
+        "--scorer",
+    ),
 ]
 
 

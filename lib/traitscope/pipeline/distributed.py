@@ -219,7 +219,8 @@ class _ByValue:
     scoring: Scoring
 
     def __reduce__(self) -> tuple[Any, ...]:
-        names = {type(scorer).__module__ for scorer in self.scoring.scorers}
+        classes = (base for scorer in self.scoring.scorers for base in type(scorer).__mro__)
+        names = {each.__module__ for each in classes if issubclass(each, Scorer)}
         own = [sys.modules[name] for name in names if not name.startswith("traitscope.")]
         for module in own:
             cloudpickle.register_pickle_by_value(module)

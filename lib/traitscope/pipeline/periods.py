@@ -35,13 +35,13 @@ def review_periods(space: Workspace, periods: DataFrame, window: str, traits: li
     ).collect()
     repeated, stable = stability(periods, traits)
     space.log_metrics({f"periods.{name}": number for name, number in counts.asDict().items()})
-    note = f"Scored {counts.scored:,} of the users' {counts.rows:,} {window}s."
+    note = f"{counts.scored:,} of the users' {counts.rows:,} {window}s have the status `ok`."
     if counts.undated_posts:
         note += f" {counts.undated_posts:,} posts have no date, and are in the period `undated`."
     if stable:
         shares = ", ".join(f"{name} {max(share, 0):.0%}" for name, share in stable.items())
         note += (
-            f"Stable from {window} to {window} (the share of the variance that lies between "
+            f" Stable from {window} to {window} (the share of the variance that lies between "
             f"users, among the {repeated:,} users with at least two scored {window}s): "
             f"{shares}."
         )

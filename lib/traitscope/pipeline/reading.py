@@ -92,12 +92,16 @@ def opt_outs_of(erasures: Erasures) -> OptOuts | None:
     return OptOuts(entries=entries, matched=len(erasures.matched_entries)) if entries else None
 
 
-def note_opt_outs(space: Workspace, erasures: Erasures) -> None:
+def note_opt_outs(space: Workspace, erasures: Erasures, *, read_all: bool = True) -> None:
     if not (found := opt_outs_of(erasures)):
         if space.settings.input.exclude_users:
             space.note("The list of --exclude-users has no entry.")
         return
-    advice = " Where a dump has no names, list ids." * (found.matched < found.entries)
+    advice = ""
+    if found.matched < found.entries:
+        advice = " Where a dump has no names, list ids."
+        if not read_all:
+            advice += " --backfill also searches earlier dumps' retweets and filtered posts."
     space.note(f"{found.matched:,} of {found.entries:,} opt-outs matched a user.{advice}")
     space.log_metrics({f"opt_outs.{name}": number for name, number in found})
 

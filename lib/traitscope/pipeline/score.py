@@ -41,9 +41,12 @@ class Update:
         """What the manifest said of the scorer, if scores that it gave then will stay."""
         return None
 
-    def store_model(self, scorer: Scorer, *, is_new: bool) -> ModelEntry:
+    def keeps_copy(self, scorer: Scorer) -> bool:
         """Posts cannot be scored again without their text, so a model of posts stays with them."""
-        is_kept = is_new or (scorer.saved and scorer.post_schema)
+        return bool(scorer.post_schema)
+
+    def store_model(self, scorer: Scorer, *, is_new: bool) -> ModelEntry:
+        is_kept = is_new or (scorer.saved and self.keeps_copy(scorer))
         entry = self.run.keep_model(scorer, is_new=is_new) if is_kept else scorer.entry()
         return entry.model_copy(update={"precisions": entry.precision and [entry.precision]})
 

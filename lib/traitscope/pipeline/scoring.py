@@ -8,7 +8,7 @@ Commands, nights, periods, the estimators and the MLflow models all score by the
 import re
 import traceback
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -49,8 +49,7 @@ class Scoring:
             if times > 1:
                 raise TraitscopeError(
                     f"Two columns would be called {name} (upper and lower case count as the "
-                    "same). Rename that "
-                    "category, label or score."
+                    "same). Rename that category, label or score."
                 )
 
     def rehearse(self) -> None:
@@ -230,13 +229,24 @@ def _counts_of(scorer: Scorer) -> str:
 
 
 def _count(scorer: Scorer, posts: pa.RecordBatch) -> csr_array:
-    counts = exact_rows(scorer.count(posts))
-    if counts.shape != (len(posts), len(scorer.sums)):
+    # Later nights lack the text, so a scorer that reads it unannounced must fail from the start.
+    given = [name for name in posts.schema.names if name != "text" or scorer.counts_text]
+    try:
+        counts = scorer.count(posts.select(given))
+    except KeyError as error:
+        if "text" in given or not re.search(r"\btext\b", str(error)):
+            raise
+        raise TraitscopeError(
+            f"`count` of {scorer.name} reads the text, so its class needs `counts_text = True`."
+        ) from error
+    if isinstance(counts, Mapping):
+        counts = np.array([counts[name] for name in scorer.sums if name in counts], float).T
+    if np.shape(counts) != (len(posts), len(scorer.sums)):
         raise TraitscopeError(
             f"`count` of {scorer.name} must give a row for each post, and a column for each of "
             f"its {len(scorer.sums)} `sums`."
         )
-    return counts
+    return exact_rows(counts)
 
 
 def _size(states: States) -> int:

@@ -6,6 +6,7 @@ from functools import cache
 from importlib.resources import files
 
 from traitscope.slda.lexicon import profanity
+from traitscope.store.schema import PROFILE_PREFIX
 from traitscope.text.morphology import frequency
 
 _ENDINGS = ("", "s", "es", "z", "ed", "ing", "in", "er", "ers")
@@ -46,8 +47,7 @@ def label(text: str) -> str:
 
 
 def community_label(name: str) -> str:
-    """Reddit names the community of a profile after its user."""
-    return "(a user's profile)" if name.startswith("u_") else label(name)
+    return "(a user's profile)" if name.startswith(PROFILE_PREFIX) else label(name)
 
 
 def title(name: str) -> str:

@@ -57,17 +57,21 @@ def dump_report(manifest: Manifest, parts: Sequence[ReportPart], found: Aggregat
 
 
 def score_figures(
-    scores: Sequence[Score], title: str, found: Aggregates, colours: Sequence[str] = PALETTE
+    scores: Sequence[Score],
+    title: str,
+    found: Aggregates,
+    colours: Sequence[str] = PALETTE,
+    key: str = "",
 ) -> list[str | Chart]:
-    """One scorer's scores over all users, over time and by community."""
+    """One scorer's scores over all users, over time and by community. `key` starts their names."""
     if not scores:
         return []
     return [
-        score_charts.distributions(scores, title, colours),
-        score_charts.over_time(scores, title, found.period, colours)
-        or f"{title} is not shown over time, for lack of two periods that may be shown.",
-        score_charts.by_community(scores, title, colours)
-        or f"{title} is not shown by community, for lack of two that may be shown.",
+        score_charts.distributions(scores, title, colours, key),
+        score_charts.over_time(scores, title, found.period, colours, key)
+        or f"{title} is not shown over time: the rule above leaves under two periods.",
+        score_charts.by_community(scores, title, colours, key)
+        or f"{title} is not shown by community: the rule above leaves under two.",
     ]
 
 

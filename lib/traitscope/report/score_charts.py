@@ -109,17 +109,23 @@ def count_bars(
     return Chart.of(name, heading, caption, view)
 
 
-def distributions(scores: Sequence[Score], model: str, colours: Sequence[str] = PALETTE) -> Chart:
+def distributions(
+    scores: Sequence[Score], model: str, colours: Sequence[str] = PALETTE, key: str = ""
+) -> Chart:
     pairs = zip(scores, colours, strict=False)
     views = [_histogram(score, colour) for score, colour in pairs]
     caption = _CAPTIONS[scores[0].kind].bars
     caption += f"Bars are widened until each holds {SMALLEST_GROUP} users, so area counts users."
     view = panels(views, 120, margin=44)
-    return Chart.of(f"{model.lower()}_distributions", f"{model}: all users", caption, view)
+    return Chart.of(f"{key or model.lower()}_distributions", f"{model}: all users", caption, view)
 
 
 def over_time(
-    scores: Sequence[Score], model: str, period: Period, colours: Sequence[str] = PALETTE
+    scores: Sequence[Score],
+    model: str,
+    period: Period,
+    colours: Sequence[str] = PALETTE,
+    key: str = "",
 ) -> Chart | None:
     """None unless a score has two periods to compare."""
     shown = [
@@ -131,11 +137,11 @@ def over_time(
     views = [_timeline(score, period, colour, says.mean_axis) for score, colour in shown]
     caption = f"{says.dots.format(f'{period} (UTC)')} The band is its 95% interval.{says.over_time}"
     view = panels(views, 140, margin=54)
-    return Chart.of(f"{model.lower()}_over_time", f"{model}: by {period}", caption, view)
+    return Chart.of(f"{key or model.lower()}_over_time", f"{model}: by {period}", caption, view)
 
 
 def by_community(
-    scores: Sequence[Score], model: str, colours: Sequence[str] = PALETTE
+    scores: Sequence[Score], model: str, colours: Sequence[str] = PALETTE, key: str = ""
 ) -> Chart | None:
     """None unless a score has two communities to compare."""
     shown = [
@@ -150,7 +156,7 @@ def by_community(
     views = [_communities(score, keys, colour, says.mean_axis) for score, colour in shown]
     view = panels(views, 21 * len(keys), labels=100)
     caption = f"{says.dots.format('community')} A line is its 95% interval. The largest come first."
-    return Chart.of(f"{model.lower()}_by_community", f"{model}: by community", caption, view)
+    return Chart.of(f"{key or model.lower()}_by_community", f"{model}: by community", caption, view)
 
 
 def drift(found: Mapping[str, Mapping[str, Any]]) -> Chart | None:

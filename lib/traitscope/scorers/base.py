@@ -145,9 +145,10 @@ class Scorer:
         return {}
 
     def count(self, posts: pa.RecordBatch) -> Any:
-        """What each scored post adds to its user's `sums`: a dense or sparse matrix, posts x sums.
+        """What each scored post adds to its user's `sums`: a column by the name of each sum.
 
-        Each number is rounded to seven decimals, so that adding is exact.
+        A dense or sparse matrix, posts x sums, will do too. Each number is rounded to seven
+        decimals, so that adding is exact.
         """
         scores = scores_matrix(posts, self.post_scores)
         return np.hstack([~np.isnan(scores), np.nan_to_num(scores)])
@@ -229,9 +230,8 @@ class Scorer:
         from traitscope.report.dump_report import ReportPart, score_figures
 
         own = [score.as_plain_mean() for score in found.scores_among(self.user_schema.names)]
-        return ReportPart(
-            self.title, self.definition, figures=score_figures(own, self.title, found)
-        )
+        figures = score_figures(own, self.title, found, key=self.name)
+        return ReportPart(self.title, self.definition, figures=figures)
 
     @classmethod
     def of_results(cls, results: StoredResults, version: str, request: Request) -> Scorer:

@@ -43,6 +43,9 @@ def own_scorers(own: Sequence[OwnScorer]) -> list[Scorer | type[Scorer]]:
                 "A scorer needs a `title`, and a `name` of lower-case letters, digits and "
                 "underscores."
             )
+        for columns in ("post_scores", "traits", "sums"):
+            if isinstance(given := getattr(each, columns), str):
+                raise TraitscopeError(f'`{columns}` of {name} must be a list: ["{given}"].')
         if name in names:
             raise TraitscopeError(f"Two scorers are called {name}. Give yours another `name`.")
         names.append(name)

@@ -55,6 +55,7 @@ class Cleaning:
             posts = posts.filter(has_text)
         if self.pseudonyms:
             posts = self.pseudonyms.replace(self.pseudonyms.replace(posts, "user_id"), "post_id")
+            posts = self.pseudonyms.hide_profiles(posts)
         if len(posts):
             schema = ARRIVALS if self.dumps else POSTS
             self._write(posts.select(schema.names).cast(schema), chunk)

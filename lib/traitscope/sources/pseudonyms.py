@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from traitscope.errors import TraitscopeError
 from traitscope.store.arrow_tables import each_distinct
+from traitscope.store.schema import PROFILE_PREFIX
 
 KEY_VARIABLE = "TRAITSCOPE_PSEUDONYM_KEY"
 _SHORTEST_KEY = 8
@@ -50,6 +51,16 @@ class Pseudonyms:
         named = pc.binary_join_element_wise(column, table["platform"], table[column], "\0")
         ids = each_distinct(named, self.of, pa.string())
         return table.set_column(table.column_names.index(column), column, ids)
+
+    def hide_profiles(self, posts: pa.Table) -> pa.Table:
+        """The posts without the user names that the communities of profiles hold."""
+
+        def hidden(community: str) -> str:
+            is_profile = community.startswith(PROFILE_PREFIX)
+            return PROFILE_PREFIX + self.of(f"community\0{community}") if is_profile else community
+
+        communities = each_distinct(posts["community"], hidden, pa.string())
+        return posts.set_column(posts.column_names.index("community"), "community", communities)
 
     def seal(self, path: str) -> str:
         """A file may be named after a user. The same path is always encrypted alike."""

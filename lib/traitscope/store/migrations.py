@@ -1,4 +1,4 @@
-"""Opens the manifests of earlier releases. `pipeline/upgrade.py` has a nightly folder's state."""
+"""Opens the manifests of earlier releases. For a nightly folder's state: `nightly/upgrade.py`."""
 
 import contextlib
 from typing import Any

@@ -2,6 +2,8 @@
 
 import pyarrow as pa
 
+# Reddit names the community of a profile after its user.
+PROFILE_PREFIX = "u_"
 USER_KEY = ["platform", "user_id"]
 POST_KEY = ["platform", "kind", "post_id"]
 

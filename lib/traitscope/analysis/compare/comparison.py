@@ -155,9 +155,10 @@ class _Users:
         first, second = self._sides
         is_shared = self._both and first.results == second.results and first.span == second.span
         if is_shared or any(side.names_communities for side in self._sides):
+            rates = " and category rates" * self._settings.categories
             self.notes.append(
-                f"{entry.title}'s scores and category rates are of a user's posts in all "
-                "communities, so a user who is on both sides counts with the same values on each."
+                f"{entry.title}'s scores{rates} are of a user's posts in all communities, so a "
+                "user who is on both sides counts with the same values on each."
             )
         yield from self._measures(entry.traits, tables)
 

@@ -23,7 +23,7 @@ from traitscope.pipeline.nightly.changes import PLACED_POSTS, SAMPLES, Changes, 
 from traitscope.pipeline.nightly.claims import Judge, is_gone, is_new, recount
 from traitscope.pipeline.nightly.scorers import needs_every_dump
 from traitscope.pipeline.nightly.stored_tables import StoredTable
-from traitscope.pipeline.nightly.upgrade import seal_sources
+from traitscope.pipeline.nightly.upgrade import hide_names
 from traitscope.pipeline.reading import note_opt_outs, opt_outs_of, read_dump, read_quietly
 from traitscope.pipeline.run import Run
 from traitscope.pipeline.score import Update
@@ -88,6 +88,12 @@ class Night(Update):
         is_scored_anew = self._starts_afresh or (self._backlog.is_backfill and scorer.sample_size)
         return last.manifest.models.get(scorer.name) if last and not is_scored_anew else None
 
+    def keeps_copy(self, scorer: Scorer) -> bool:
+        """A model that an earlier night fitted is nowhere else."""
+        last = self._backlog.last
+        before = last.manifest.models.get(scorer.name) if last else None
+        return bool(before and before.folder) or super().keeps_copy(scorer)
+
     def store_model(self, scorer: Scorer, *, is_new: bool) -> ModelEntry:
         if not (before := self.earlier_entry(scorer)):
             return super().store_model(scorer, is_new=is_new)
@@ -151,8 +157,7 @@ class Night(Update):
             raise TraitscopeError(
                 "Changing the topics, scorers or filters means reading every dump again, but "
                 f"{len(lacking)} are missing or unreadable, such as {lacking[0]}. Nothing was "
-                "changed. Put them back, or "
-                "use another --out."
+                "changed. Put them back, or use another --out."
             )
 
     def _table(self, name: str, *, is_dropped: bool = False) -> StoredTable:
@@ -166,7 +171,7 @@ class Night(Update):
             return table
         folder = self.run.work / "upgraded" / name
         spread(self.run.spark.sparkContext, table.files).foreach(
-            lambda file: seal_sources(file.location, folder / file.location.name, pseudonyms)
+            lambda file: hide_names(file.location, folder / file.location.name, pseudonyms)
         )
         return StoredTable(self.run.spark, self.run.output, name, parquet_files(folder))
 
@@ -191,7 +196,7 @@ class Night(Update):
         if erasures:
             write_parquet(run.work / "erasures.parquet", erasures.to_arrow())
             run.output.add_table(ERASURES_TABLE, [run.work / "erasures.parquet"])
-        note_opt_outs(run, erasures)
+        note_opt_outs(run, erasures, read_all=backlog.is_backfill or not backlog.last)
         counts, id_conflicts = recount(claims, self.dump.audit.counts)
         # An earlier post that loses to a new one is in no count of tonight's.
         if id_conflicts > (nights.id_conflicts if nights else 0):

@@ -32,9 +32,11 @@ def erasures_of_format_1(last: StoredResults, settings: InputSettings) -> Erasur
     return erasures
 
 
-def seal_sources(file: Location, target: Location, pseudonyms: Pseudonyms) -> None:
-    """Copy a file of posts or claims, with each dump's path encrypted."""
+def hide_names(file: Location, target: Location, pseudonyms: Pseudonyms) -> None:
+    """Copy a file of posts or claims, without the names in dumps' paths and in communities."""
     with file.open() as source:
         rows = pq.read_table(source)
+    if "community" in rows.column_names:
+        rows = pseudonyms.hide_profiles(rows)
     sealed = each_distinct(rows["source"], pseudonyms.seal, pa.string())
     write_parquet(target, rows.set_column(rows.column_names.index("source"), "source", sealed))
