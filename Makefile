@@ -26,8 +26,14 @@ $(VENV)/.dev: $(VENV)/.job
 demo: $(VENV)/.job
 	$(BIN)/traitscope score examples/demo.jsonl --out out/demo
 
+# One process leaves a core idle, so two groups run at a time. A folder's tests share their fixtures.
+RUNS := tests/scorers tests/released tests/operations tests/report tests/spark tests/store
+QUESTIONS := tests/analysis tests/api
+COMMANDS := tests/commands
+OTHERS := $(addprefix --ignore=,$(RUNS) $(QUESTIONS) $(COMMANDS))
+
 test: install
-	$(BIN)/pytest
+	printf '%s\n' '$(OTHERS)' '$(RUNS)' '$(QUESTIONS)' '$(COMMANDS)' | xargs -L 1 -P 2 $(BIN)/pytest --quiet
 
 test-cluster: install build/environment.tar.gz
 	$(BIN)/python tests/cluster/without_network.py $(BIN)/pytest tests/cluster/test_*.py
