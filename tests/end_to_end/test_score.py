@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pandas as pd
+import pyspark
 import pytest
 
 from conftest import DEMO, ROOT, Result
@@ -68,7 +69,7 @@ def test_the_report_covers_both_models_and_names_nobody(scored):
 def test_spark_submit_gives_the_same_tables(scored, tmp_path):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     job = [ROOT / "jobs" / "score.py", DEMO, "--out", tmp_path / "out"]
-    command = ["spark-submit", "--master", "local[1]", *job]
+    command = [Path(pyspark.__file__).parent / "bin" / "spark-submit", "--master", "local[1]", *job]
     subprocess.run(command, env={**os.environ, "PATH": path}, capture_output=True, check=True)
 
     submitted = Result(tmp_path / "out")
