@@ -44,11 +44,8 @@ def check_encoder(folder: Path) -> None:
 def is_bert(config: dict[str, Any]) -> bool:
     """Whether it has the design whose forward pass is written here."""
     positions = config.get("position_embedding_type", "absolute")
-    return (config.get("model_type"), config.get("hidden_act"), positions) == (
-        "bert",
-        "gelu",
-        "absolute",
-    )
+    is_of_family = config.get("model_type") in ("bert", "roberta")
+    return is_of_family and (config.get("hidden_act"), positions) == ("gelu", "absolute")
 
 
 def suits_int8(folder: Path) -> bool:

@@ -20,12 +20,14 @@ from traitscope.errors import require_extra
 
 
 class PackedBert(nn.Module):
-    """BERT on the weights of transformers' `BertModel`, which the tests compare it with."""
+    """BERT or RoBERTa on the weights of transformers' models, which the tests compare it with."""
 
     def __init__(self, folder: Path, config: dict[str, Any]) -> None:
         super().__init__()
         self._config = config
         self.width: int = config["hidden_size"]
+        # RoBERTa numbers its positions from beyond its padding token.
+        self._first_position = config["pad_token_id"] + 1 if config["model_type"] != "bert" else 0
         self._prepared: dict[tuple[str, ...], Linear] = {}
         self.register_load_state_dict_post_hook(lambda module, _: module._prepared.clear())
         stored = {_modern(name): weight for name, weight in load_file(folder / WEIGHTS).items()}
@@ -54,9 +56,10 @@ class PackedBert(nn.Module):
     def forward(self, posts: Packed, pooling: Pooling, precision: Precision) -> Tensor:
         """A vector for each post. For `[CLS]`, the last layer ends with that token alone."""
         config, linear = self._config, partial(self._linear, precision, posts)
+        positions = self.weights["embeddings/position_embeddings/weight"][self._first_position :]
         states = (
             F.embedding(posts.ids, self.weights["embeddings/word_embeddings/weight"])
-            + F.embedding(posts.positions, self.weights["embeddings/position_embeddings/weight"])
+            + F.embedding(posts.positions, positions)
             + self.weights["embeddings/token_type_embeddings/weight"][0]
         )
         states = self._dropout(self._norm(states, "embeddings"))
@@ -104,7 +107,7 @@ class PackedBert(nn.Module):
 
 
 class OtherTransformer(nn.Module):
-    """Any other encoder that transformers has, such as RoBERTa, called once for each run."""
+    """Any other encoder that transformers has, such as DistilBERT, called once for each run."""
 
     is_prepared = True
 
@@ -139,4 +142,5 @@ def load_transformer(folder: Path) -> PackedBert | OtherTransformer:
 
 def _modern(name: str) -> str:
     """Google's checkpoints keep the names that they had in TensorFlow."""
-    return re.sub(r"\.gamma$", ".weight", re.sub(r"\.beta$", ".bias", name.removeprefix("bert.")))
+    name = re.sub(r"^(ro)?berta?\.", "", name)
+    return re.sub(r"\.gamma$", ".weight", re.sub(r"\.beta$", ".bias", name))

@@ -6,12 +6,12 @@ import pyarrow.compute as pc
 
 LINK = r"(?i:https?://|\bwww\.|\bpic\.twitter\.com/)\S*"
 MENTION = r"\B@[\w.-]*\w(?:@[\w.-]*\w)?|\B/[ur]/[\w-]+|\b[ur]/[\w-]+"
-_ADDRESS = r"[\w.+-]+@[\w-]+\.[\w.-]*\w"
+ADDRESS = r"[\w.+-]+@[\w-]+\.[\w.-]*\w"
 
 
 def remove_links_and_mentions(texts: pa.Array) -> pa.Array:
     """The texts without links, e-mail addresses and the names of accounts and subreddits."""
-    return pc.replace_substring_regex(texts, f"{LINK}|{_ADDRESS}|{MENTION}", " ")
+    return pc.replace_substring_regex(texts, f"{LINK}|{ADDRESS}|{MENTION}", " ")
 
 
 def count_words(texts: pa.Array) -> pa.Array:
@@ -27,12 +27,14 @@ class SplitTexts:
         self.texts = whole.fill_null("")
         pieces = pc.ascii_split_whitespace(self.texts)
         coded = pieces.flatten().dictionary_encode()
-        self._codes, self._offsets = coded.indices.to_numpy(), pieces.offsets.to_numpy()
+        self.codes, self.offsets = coded.indices.to_numpy(), pieces.offsets.to_numpy()
+        self.as_written = coded.dictionary
         self.distinct = remove_links_and_mentions(coded.dictionary)
-        self.n_words = self.totals(pc.count_substring_regex(self.distinct, r"\pL[^\s\pZ]*"))
+        self.words_in_each = pc.count_substring_regex(self.distinct, r"\pL[^\s\pZ]*")
+        self.n_words = self.totals(self.words_in_each)
 
     def totals(self, values: pa.Array) -> np.ndarray:
         """For each text, the sum over its pieces of a value given for each of `distinct`."""
         # Splitting gives even an empty text one piece, which `reduceat` relies on.
-        each = values.to_numpy(False).astype(np.int32)[self._codes]
-        return np.add.reduceat(each, self._offsets[:-1], dtype=np.int32)
+        each = values.to_numpy(False).astype(np.int32)[self.codes]
+        return np.add.reduceat(each, self.offsets[:-1], dtype=np.int32)

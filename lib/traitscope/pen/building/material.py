@@ -1,0 +1,139 @@
+"""What the teacher and the student learn from: the vocabulary, answers and plain sentences."""
+
+import re
+import tomllib
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+
+import pandas as pd
+import pyarrow as pa
+
+from traitscope.pen.building import rewriting
+from traitscope.pen.building.corpora import Corpora
+from traitscope.pen.building.labels import LABELLED, QUESTIONS, shares_as_answers
+from traitscope.pen.building.made_up import made_up_sentences, seed_words
+from traitscope.pen.instrument import TRAITS
+from traitscope.pen.sentences import cut
+from traitscope.pen.spelling import Speller
+from traitscope.text.words import remove_links_and_mentions
+
+# A word of fewer users could name one of them.
+_FEWEST_USERS = 5
+_WORD = re.compile(r"[^\W\d_]+(?:'[^\W\d_]+)*")
+_SIGNS = ["#", ".", ",", ";", ":", '"', "...", "!", "!!", "?", "??"]
+_FRAMES = ["{}", "I am so {}", "You are {}", "That was {}.", "What a {}!", "I {} you", "#{}"]
+# Raters mind swearing a little even where it is aimed at nobody.
+_HOSTILITY_OF_AN_OATH = 0.08
+
+
+@dataclass(frozen=True)
+class Material:
+    speller: Speller
+    # `text`, and a column for each of the `QUESTIONS`, which is null where it was not asked.
+    answers: pd.DataFrame
+    # Distinct real sentences in a random order, as a transformer reads them.
+    sentences: list[str]
+    # Texts that the instrument is measured on, by `_key`.
+    withheld: Collection[str]
+
+    @classmethod
+    def of(
+        cls, corpora: Corpora, left_out: Collection[str], withheld: Iterable[str], random: Random
+    ) -> "Material":
+        labelled = pd.concat([LABELLED[name](corpora) for name in LABELLED if name not in left_out])
+        users = [corpora.reddit(), corpora.forum(), corpora.congress()]
+        texts = [*labelled["text"], *(text for posts in users for text in posts["text"])]
+        writers = [" ".join(own) for posts in users for _, own in posts.groupby("user_id")["text"]]
+        tweets = (
+            [] if "sentiment140" in left_out else corpora.sentiment140("training.subset")["text"]
+        )
+        # These corpora do not say who wrote what, but few of their writers have two posts.
+        speller = _speller([*writers, *dict.fromkeys([*labelled["text"], *tweets])])
+        keys = set(_keys(list(withheld), speller)) - {""}
+
+        def allowed(answers: pd.DataFrame) -> pd.DataFrame:
+            return answers[[key not in keys for key in _keys(answers["text"], speller)]]
+
+        prose = dict.fromkeys(cut(pa.array([*texts, *tweets], pa.large_string()), speller).prose())
+        sentences = [text for text in prose if text and _key(text) not in keys]
+        random.shuffle(sentences)
+        seeds = seed_words(speller.swearing)
+        made_up = shares_as_answers(*zip(*made_up_sentences(random), *seeds.items(), strict=True))
+        labelled, made_up = allowed(labelled), allowed(made_up)
+        answers = pd.concat([labelled, made_up, *_rewritten(labelled, made_up, random)])
+        return cls(speller, allowed(answers).reindex(columns=["text", *QUESTIONS]), sentences, keys)
+
+    def to_be_taught(self, random: Random) -> list[str]:
+        """The real sentences, and variations that show the student what each word does."""
+        vocabulary = self.speller.vocabulary
+        telling = [*seed_words(()), *sorted(self.speller.swearing)]
+        made_up = [text for text, _ in made_up_sentences(random, times=8)]
+        framed = [frame.format(word) for word in vocabulary for frame in _FRAMES]
+        answered = list(self.answers["text"])
+        short = [text for text in self.sentences[: len(self.sentences) // 5] if len(text) < 140]
+        changed = [
+            rewriting.varied(text, random, random.choice([telling, vocabulary]))
+            for text in [*short, *answered * 2, *made_up[::2]]
+            if text.strip()
+        ]
+        extra = cut(pa.array([*made_up, *framed, *answered, *changed]), self.speller).prose()
+        kept = (text for text in extra if text and _key(text) not in self.withheld)
+        return list(dict.fromkeys([*self.sentences, *kept]))
+
+
+def _key(text: str) -> str:
+    """The same for texts that differ only in case, blanks and signs."""
+    return re.sub("[^a-z]+", "", text.lower())
+
+
+def _keys(texts: Collection[str], speller: Speller) -> list[str]:
+    """Also the same whichever group they name, and however they disguise a word."""
+    sentences, keys = cut(pa.array(texts, pa.string()), speller), [""] * len(texts)
+    for post, text in zip(sentences.posts, sentences.prose(), strict=True):
+        keys[post] += _key(text)
+    return keys
+
+
+def _speller(writers: Sequence[str]) -> Speller:
+    """With the words, signs and emoji of enough writers, the most widely used first."""
+    listed = tomllib.loads(Path(__file__).with_name("words.toml").read_text("utf-8"))
+    lists = {name: words.split() for name, words in listed.items()}
+    # Hashtags stay out, so that they are read by their parts.
+    plain, users = Speller([], lists), Counter[str]()
+    for text in remove_links_and_mentions(pa.array(writers, pa.large_string())).to_pylist():
+        lower = re.sub(r"#\w+", "", text.lower().replace("’", "'"))
+        faces = (
+            chunk for chunk in set(text.split()) if not (chunk[-1].isalpha() and len(chunk) > 3)
+        )
+        signs = (t for chunk in faces for t in plain.tokens(chunk) if not t[0].isalpha())
+        users.update(sorted({*_WORD.findall(lower), *map(str.lower, signs)}))
+    common = [
+        word
+        for word, count in users.most_common()
+        if count >= _FEWEST_USERS and not re.search(r"^<[a-z]|(.)\1\1\1|.{20}", word)
+    ]
+    known = [*common, *_SIGNS, *sorted(plain.swearing), *seed_words(())]
+    return Speller(list(dict.fromkeys(known)), lists)
+
+
+def _rewritten(labelled: pd.DataFrame, made_up: pd.DataFrame, random: Random) -> list[pd.DataFrame]:
+    """Copies that keep their answers in another dialect, about a group, or with an oath."""
+
+    def copies(answers: pd.DataFrame, share: float, rewrite: rewriting.Rewrite) -> pd.DataFrame:
+        drawn = answers.sample(frac=share, random_state=random.randrange(2**32))
+        texts = [rewrite(text, random) for text in drawn["text"]]
+        return drawn.assign(text=texts)[drawn["text"].to_numpy() != texts]
+
+    scaled = pd.concat([labelled, made_up]).dropna(subset=TRAITS)
+    calm = scaled[scaled[TRAITS[0]] < _HOSTILITY_OF_AN_OATH]
+    swearing = copies(calm, 0.12, rewriting.with_an_oath)
+    swearing[list(TRAITS)] *= 1 - _HOSTILITY_OF_AN_OATH
+    swearing[TRAITS[0]] += _HOSTILITY_OF_AN_OATH
+    return [
+        copies(pd.concat([labelled, made_up]), 0.12, rewriting.in_vernacular),
+        copies(labelled, 0.6, rewriting.naming_a_group),
+        swearing,
+    ]

@@ -1,0 +1,115 @@
+"""Fine-tunes a low-rank adapter on the answers. That is the refined reading, and the teacher."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import torch
+from torch import Tensor, nn
+from torch.func import functional_call
+from torch.nn import functional as F
+
+from traitscope.encoder.model import Encoder
+from traitscope.pen.building.labels import QUESTIONS
+from traitscope.pen.building.optimising import Descent
+from traitscope.pen.instrument import TRAITS, count_swearing
+from traitscope.pen.refined import adapted_weights, with_emoji_named
+from traitscope.pen.sentences import cut
+from traitscope.pen.spelling import Speller
+from traitscope.settings.den import EncoderSettings
+
+ROBERTA = EncoderSettings(
+    name="FacebookAI/roberta-base",
+    revision="e2da8e2f811d1448a5b465c236feacd80ffbac7b",
+    pooling="mean",
+    max_tokens=96,
+)
+_RANK, _POSTS_IN_A_BATCH, _LEARNING_RATE = 8, 256, 1.5e-3
+# Raters overlook a feeling far more often than they invent one.
+_NOTICED = 0.9
+
+
+class Links(nn.Module):
+    """From a post's shares to the chance of a yes to each question."""
+
+    members: Tensor
+    counts_swearing: Tensor
+    is_free: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        questions = QUESTIONS.values()
+        members = [[k in each.shares for each in questions] for k in range(len(TRAITS))]
+        self.register_buffer("members", torch.tensor(members).float())
+        self.register_buffer(
+            "counts_swearing", torch.tensor([q.counts_swearing for q in questions])
+        )
+        self.register_buffer("is_free", torch.tensor([name not in TRAITS for name in QUESTIONS]))
+        self.slope, self.threshold, self.swearing = (
+            nn.Parameter(torch.zeros(len(QUESTIONS))) for _ in range(3)
+        )
+
+    def forward(self, shares: Tensor, swears: Tensor) -> Tensor:
+        """As log-odds."""
+        sums = shares[:, : len(TRAITS)] @ self.members
+        swearing = self.swearing * self.counts_swearing * swears[:, None]
+        free = sums.logit(1e-5) * self.slope.exp() + self.threshold + swearing
+        return torch.where(self.is_free, free, (sums * _NOTICED).logit(1e-5))
+
+
+def train_adapter(
+    answers: pd.DataFrame, speller: Speller, settings: EncoderSettings, epochs: int, device: str
+) -> dict[str, Tensor]:
+    """A post is read as the instrument reads it: as the weighted mean of its sentences."""
+    encoder = Encoder(settings, device).requires_grad_(False)
+    sentences = cut(pa.array(answers["text"], pa.string()), speller)
+    tokens = encoder.tokenizer.ids(with_emoji_named(sentences.prose()))
+    starts = np.searchsorted(sentences.posts, np.arange(len(answers) + 1))
+    weights, swears, targets = (
+        torch.tensor(values, dtype=torch.float32, device=device)
+        for values in (
+            sentences.weights,
+            np.bincount(sentences.posts, count_swearing(sentences, speller)) > 0,
+            answers.reindex(columns=list(QUESTIONS)).to_numpy(float),
+        )
+    )
+    adapter, links = _new_adapter(encoder), Links().to(device)
+    batches = _batches(len(answers), epochs)
+    groups = {_LEARNING_RATE: adapter.values(), 10 * _LEARNING_RATE: links.parameters()}
+    descent = Descent("teacher", groups, len(batches))
+    for posts in batches:
+        rows = np.concatenate([np.arange(*starts[post : post + 2]) for post in posts])
+        owners = np.repeat(np.arange(len(posts)), np.diff(starts)[posts])
+        inputs = [tokens[row] for row in rows]
+        chosen, rows_here, owners_here = (torch.tensor(a).to(device) for a in (posts, rows, owners))
+        vectors = functional_call(encoder, adapted_weights(encoder, adapter), (inputs,))
+        shares = F.linear(F.dropout(vectors, 0.1), adapter["weight"], adapter["bias"]).softmax(1)
+        means = shares.new_zeros(len(posts), shares.shape[1]).index_add(
+            0, owners_here, shares * weights[rows_here, None]
+        )
+        wanted = targets[chosen]
+        losses = F.binary_cross_entropy_with_logits(
+            links(means, swears[chosen]), wanted.nan_to_num(), ~wanted.isnan(), reduction="sum"
+        )
+        descent.step(losses / len(posts))
+    return {name: values.detach().half().cpu() for name, values in adapter.items()}
+
+
+def _new_adapter(encoder: Encoder) -> dict[str, Tensor]:
+    """It starts by changing nothing."""
+    adapter = {
+        "weight": torch.zeros(len(TRAITS) + 1, encoder.width),
+        "bias": torch.tensor([*[0.0] * len(TRAITS), 1.0]),
+    }
+    for name, weight in encoder.named_parameters():
+        if weight.dim() == 2 and "embeddings" not in name:
+            outputs, inputs = weight.shape
+            adapter[f"{name}:down"] = torch.randn(_RANK, inputs) / inputs**0.5
+            adapter[f"{name}:up"] = torch.zeros(outputs, _RANK)
+    return {name: values.to(encoder.device).requires_grad_() for name, values in adapter.items()}
+
+
+def _batches(n_posts: int, epochs: int) -> Sequence[np.ndarray]:
+    order = np.concatenate([torch.randperm(n_posts).numpy() for _ in range(epochs)])
+    return np.array_split(order, -(-len(order) // _POSTS_IN_A_BATCH))
