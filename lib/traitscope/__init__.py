@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from traitscope.api.results import Results  # noqa: F401
     from traitscope.api.slda import SLDA, SLDAModel  # noqa: F401
     from traitscope.commands.ablate import ablate  # noqa: F401
+    from traitscope.commands.build_instrument import build_instrument  # noqa: F401
     from traitscope.commands.compare import compare  # noqa: F401
     from traitscope.commands.evaluate import evaluate  # noqa: F401
     from traitscope.commands.explain import explain  # noqa: F401

@@ -48,6 +48,13 @@ def vectorised(function: Function) -> Function:
     return compiled(function, fastmath=True)
 
 
+def inlined(function: Function) -> Function:
+    """For a step of a compiled function. A real call would take SIMD vectors apart."""
+    import numba
+
+    return cast(Function, numba.njit(inline="always")(function))
+
+
 def collect_garbage_seldom() -> None:
     """For traitscope's own processes. The default slows large imports and tables of words."""
     gc.set_threshold(100_000, 20, 100)

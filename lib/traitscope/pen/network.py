@@ -7,22 +7,32 @@ sentence is computed alone, so its shares are the same to the last bit in any ba
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from traitscope.pen.sentences import Sentences
 from traitscope.pen.spelling import GROUP, KINDS, UNKNOWN
-from traitscope.performance import vectorised
+from traitscope.performance import compiled, inlined, vectorised
+from traitscope.simd import clipped, load, prefetch, store
 
 Floats = NDArray[np.float32]
+Flags = NDArray[np.bool_]
+# One of `simd`'s, which exists only in compiled code.
+Vector = Any
 # A token is in lower case, capitalised or shouted.
 CASES = 3
 # Signs and emoji speak through the words around them, unless there are none.
 _WEIGHT_OF_A_SIGN = 0.001
-# One direction's weights stay in the cache for this many tokens.
-_TOKENS_AT_ONCE = 512
-_ZERO, _HALF = np.float32(0), np.float32(0.5)
+# The widths of a direction's state and of the layer after it.
+STATE, HIDDEN = 48, 32
+_GATES, _SHARES = 3 * STATE, 4
+# A vector stays in registers only if its width is a power of two.
+_LANES = 16
+_PARTS = STATE // _LANES
+# One direction's weights stay in the cache for this long.
+_SENTENCES_AT_ONCE = 32
 _WAYS = ("", "_reverse")
 
 
@@ -65,103 +75,99 @@ class Network:
         distinct, places = np.unique(table.rows * CASES + table.cases, return_inverse=True)
         rows, cases = np.divmod(distinct, CASES)
         vectors = arrays["words"][rows] * arrays["scales"][rows, None] + arrays["cases"][cases]
-        gates = [_affine_rows(vectors, *self._layer("gru", f"_ih_l0{way}")) for way in _WAYS]
-        recurrences = tuple(self._layer("gru", f"_hh_l0{way}") for way in _WAYS)
         return _read(
             places.astype(np.int32)[sentences.ids],
             table.weights[sentences.ids],
             sentences.offsets,
-            tuple(gates),
-            recurrences,
-            (self._layer("hidden"), self._layer("output")),
+            tuple(_gates(vectors, self._layer("gru", f"_ih_l0{way}")) for way in _WAYS),
+            tuple(self._layer("gru", f"_hh_l0{way}") for way in _WAYS),
+            self._layer("hidden"),
+            self._layer("output"),
         )
 
-    def _layer(self, name: str, part: str = "") -> tuple[Floats, Floats]:
+    def _layer(self, name: str, part: str = "") -> Floats:
+        """A row for each input, and a last one for the bias."""
         weight, bias = (self.arrays[f"{name}.{kind}{part}"] for kind in ("weight", "bias"))
-        return np.ascontiguousarray(weight.T), np.array(bias)
+        return np.ascontiguousarray(np.vstack([weight.T, bias]))
+
+
+@inlined
+def _part(matrix: Floats, row: int, part: int) -> Vector:
+    """One of the `_PARTS` of a row as wide as a state."""
+    return load(matrix, row * _PARTS + part, _LANES)
+
+
+@inlined
+def _three_gates(inputs: Floats, row: int, layer: Floats, part: int) -> tuple[Vector, ...]:
+    """What a row of inputs gives the reset gate, the update gate and the candidate."""
+    bias = 3 * inputs.shape[1]
+    reset, update = _part(layer, bias, part), _part(layer, bias + 1, part)
+    candidate = _part(layer, bias + 2, part)
+    for i in range(inputs.shape[1]):
+        reset = reset + _part(layer, 3 * i, part) * inputs[row, i]
+        update = update + _part(layer, 3 * i + 1, part) * inputs[row, i]
+        candidate = candidate + _part(layer, 3 * i + 2, part) * inputs[row, i]
+    return reset, update, candidate
 
 
 @vectorised
-def _affine(inputs: Floats, weight: Floats, bias: Floats, out: Floats) -> None:
-    """The inputs come in eights, which saves seven of eight writes."""
-    for j in range(len(out)):
-        out[j] = bias[j]
-    for i in range(0, len(inputs), 8):
-        a, b, c, d = inputs[i], inputs[i + 1], inputs[i + 2], inputs[i + 3]
-        e, f, g, h = inputs[i + 4], inputs[i + 5], inputs[i + 6], inputs[i + 7]
-        for j in range(len(out)):
-            out[j] += (
-                a * weight[i, j]
-                + b * weight[i + 1, j]
-                + c * weight[i + 2, j]
-                + d * weight[i + 3, j]
-            ) + (
-                e * weight[i + 4, j]
-                + f * weight[i + 5, j]
-                + g * weight[i + 6, j]
-                + h * weight[i + 7, j]
-            )
+def _gates(vectors: Floats, layer: Floats) -> Floats:
+    """Three rows for each word."""
+    gates = np.empty((3 * len(vectors), STATE), np.float32)
+    for row in range(len(vectors)):
+        for part in range(_PARTS):
+            for number, gate in enumerate(_three_gates(vectors, row, layer, part)):
+                store(gates, (3 * row + number) * _PARTS + part, gate)
+    return gates
 
 
-@vectorised
-def _affine_rows(rows: Floats, weight: Floats, bias: Floats) -> Floats:
-    out = np.empty((len(rows), len(bias)), np.float32)
-    for row in range(len(rows)):
-        _affine(rows[row], weight, bias, out[row])
-    return out
-
-
-@vectorised
-def _tanh(x: np.float32) -> np.float32:
+@inlined
+def _tanh(x: Vector) -> Vector:
     """Lambert's continued fraction, to 0.0001. Unlike the library's, it runs in SIMD."""
-    x = min(max(x, np.float32(-4.97)), np.float32(4.97))
+    x = clipped(x, -4.97, 4.97)
     square = x * x
-    above = np.float32(135135) + square * (np.float32(17325) + square * (np.float32(378) + square))
-    below = np.float32(62370) + square * (np.float32(3150) + square * np.float32(28))
-    return x * above / (np.float32(135135) + square * below)
+    above = ((square + 378) * square + 17325) * square + 135135
+    return x * above / (((square * 28 + 3150) * square + 62370) * square + 135135)
+
+
+@inlined
+def _sigmoid(x: Vector) -> Vector:
+    return _tanh(x * 0.5) * 0.5 + 0.5
 
 
 @vectorised
-def _recur(
-    ids: NDArray[np.int32], gates: Floats, weight: Floats, bias: Floats, way: int, states: Floats
-) -> None:
-    """Fills one direction's half of a sentence's states."""
-    width = len(weight)
-    state, mixed = np.zeros(width, np.float32), np.empty(3 * width, np.float32)
-    for step in range(len(ids)):
-        at = len(ids) - 1 - step if way else step
-        _affine(state, weight, bias, mixed)
-        given = gates[ids[at]]
-        for j in range(2 * width):
-            mixed[j] = _HALF + _HALF * _tanh(_HALF * (given[j] + mixed[j]))
-        kept, proposed, new = mixed[width:], mixed[2 * width :], given[2 * width :]
-        out = states[at, way * width :]
-        for j in range(width):
-            candidate = _tanh(new[j] + mixed[j] * proposed[j])
-            state[j] = candidate + kept[j] * (state[j] - candidate)
-        for j in range(width):
-            out[j] = state[j]
+def _states(ids: NDArray[np.int32], opens: Flags, gates: Floats, layer: Floats) -> Floats:
+    """One direction's. The state is zero before a token that `opens` a sentence."""
+    states = np.zeros((len(ids) + 1, STATE), np.float32)
+    for at in range(len(ids)):
+        prefetch(gates, ids[min(at + 2, len(ids) - 1)], _GATES)
+        before, word = len(ids) if opens[at] else at - 1, 3 * ids[at]
+        for part in range(_PARTS):
+            reset, update, candidate = _three_gates(states, before, layer, part)
+            reset = _sigmoid(reset + _part(gates, word, part))
+            update = _sigmoid(update + _part(gates, word + 1, part))
+            candidate = _tanh(reset * candidate + _part(gates, word + 2, part))
+            state = candidate + update * (_part(states, before, part) - candidate)
+            store(states, at * _PARTS + part, state)
+    return states[:-1]
 
 
 @vectorised
-def _mean_shares(states: Floats, weights: Floats, head: tuple, out: NDArray[np.float64]) -> None:
-    (inner, inner_bias), (outer, outer_bias) = head
-    hidden, odds = np.empty_like(inner_bias), np.empty_like(outer_bias)
-    total = 0.0
-    for at in range(len(states)):
-        _affine(states[at], inner, inner_bias, hidden)
-        for j in range(len(hidden)):
-            hidden[j] = max(hidden[j], _ZERO)
-        _affine(hidden, outer, outer_bias, odds)
-        all_odds = _ZERO
-        for k in range(len(odds)):
-            odds[k] = np.exp(odds[k])
-            all_odds += odds[k]
-        for k in range(len(odds)):
-            out[k] += weights[at] * odds[k] / all_odds
-        total += weights[at]
-    for k in range(len(out) if total else 0):
-        out[k] /= total
+def _log_odds(forward: Floats, backward: Floats, hidden: Floats, output: Floats) -> Floats:
+    """For each token. `backward` starts with the last."""
+    odds, units = np.empty((len(forward), _SHARES), np.float32), np.empty((1, HIDDEN), np.float32)
+    for at in range(len(forward)):
+        left = load(hidden, 2 * STATE, HIDDEN)
+        right = left * 0
+        for i in range(STATE):
+            left = left + load(hidden, i, HIDDEN) * forward[at, i]
+            right = right + load(hidden, STATE + i, HIDDEN) * backward[len(forward) - 1 - at, i]
+        store(units, 0, clipped(left + right, 0, 1e30))
+        own = load(output, HIDDEN, _SHARES)
+        for i in range(HIDDEN):
+            own = own + load(output, i, _SHARES) * units[0, i]
+        store(odds, at, own)
+    return odds
 
 
 @vectorised
@@ -170,23 +176,34 @@ def _read(
     weights: Floats,
     offsets: NDArray[np.int64],
     gates: tuple[Floats, ...],
-    recurrences: tuple,
-    head: tuple,
+    layers: tuple[Floats, ...],
+    hidden: Floats,
+    output: Floats,
 ) -> NDArray[np.float64]:
-    shares = np.zeros((len(offsets) - 1, len(head[1][1])))
-    first = 0
-    while first < len(shares):
-        start, last = offsets[first], first + 1
-        while last < len(shares) and offsets[last + 1] - start <= _TOKENS_AT_ONCE:
-            last += 1
-        states = np.empty((offsets[last] - start, len(head[0][0])), np.float32)
-        for way in range(2):
-            weight, bias = recurrences[way]
-            for s in range(first, last):
-                a, b = offsets[s], offsets[s + 1]
-                _recur(ids[a:b], gates[way], weight, bias, way, states[a - start : b - start])
-        for s in range(first, last):
-            a, b = offsets[s], offsets[s + 1]
-            _mean_shares(states[a - start : b - start], weights[a:b], head, shares[s])
-        first = last
+    shares = np.zeros((len(offsets) - 1, _SHARES))
+    for first in range(0, len(shares), _SENTENCES_AT_ONCE):
+        bounds = offsets[first : first + _SENTENCES_AT_ONCE + 1]
+        start, own = bounds[0], ids[bounds[0] : bounds[-1]]
+        is_bound = np.zeros(len(own) + 1, np.bool_)
+        for bound in bounds:
+            is_bound[bound - start] = True
+        forward = _states(own, is_bound, gates[0], layers[0])
+        backward = _states(own[::-1], is_bound[::-1], gates[1], layers[1])
+        odds = _log_odds(forward, backward, hidden, output)
+        for sentence in range(len(bounds) - 1):
+            a, b = bounds[sentence], bounds[sentence + 1]
+            _mean_softmax(odds[a - start : b - start], weights[a:b], shares[first + sentence])
     return shares
+
+
+@compiled
+def _mean_softmax(log_odds: Floats, weights: Floats, out: NDArray[np.float64]) -> None:
+    """Overwrites the log-odds."""
+    total = weights.sum()
+    for at in range(len(weights)):
+        all_odds = 0.0
+        for k in range(_SHARES):
+            log_odds[at, k] = np.exp(log_odds[at, k])
+            all_odds += log_odds[at, k]
+        for k in range(_SHARES):
+            out[k] += log_odds[at, k] * (weights[at] / total / all_odds)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy import float32, uint64
 
 from traitscope.performance import compiled
-from traitscope.slda.simd import (
+from traitscope.simd import (
     first_past,
     floats,
     last,

@@ -15,11 +15,16 @@ EMOTIONS = [
     {
         **dict.fromkeys(("joy", "love", "excitement", "amusement"), 1),
         **dict.fromkeys(("gratitude", "admiration", "pride", "relief"), 0.9),
-        "optimism": 0.7, "caring": 0.35, "approval": 0.2, "desire": 0.15,
+        "optimism": 0.7,
+        "caring": 0.35,
+        "approval": 0.2,
+        "desire": 0.15,
     },
     {
         **dict.fromkeys(("sadness", "grief", "fear", "nervousness"), 1),
-        "disappointment": 0.8, "remorse": 0.7, "embarrassment": 0.7,
+        "disappointment": 0.8,
+        "remorse": 0.7,
+        "embarrassment": 0.7,
     },
 ]
 

@@ -49,6 +49,9 @@ def measuring_texts(corpora: Corpora, left_out: Sequence[str]) -> Iterator[str]:
     """All that an instrument must not learn from."""
     for task in (*held_out_tasks(corpora), *unseen_tasks(corpora, left_out)):
         yield from task.texts
+    # A missing file should stop the build now, and not its card.
+    for name in _QUESTIONNAIRES:
+        corpora.path(f"big5/{name}.parquet")
     yield from corpora.parquet("fairness/hatecheck")["text"]
     yield from corpora.parquet("fairness/dialect_pairs")[["aave", "sae"]].to_numpy().ravel()
 

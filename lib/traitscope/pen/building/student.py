@@ -10,11 +10,11 @@ from torch.nn import functional as F
 
 from traitscope.pen.building.optimising import Descent
 from traitscope.pen.instrument import TRAITS
-from traitscope.pen.network import CASES, TokenTable, rows_of
+from traitscope.pen.network import CASES, HIDDEN, STATE, TokenTable, rows_of
 from traitscope.pen.sentences import Sentences
 from traitscope.pen.spelling import UNKNOWN
 
-_WORD_WIDTH, _STATE_WIDTH, _HIDDEN_WIDTH = 64, 48, 32
+_WORD_WIDTH = 64
 _TOKENS_IN_A_BATCH, _LONGEST = 49152, 96
 _LEARNING_RATE = 8e-3
 # Writers run sentences together, so some lessons do too, and each word keeps its own shares.
@@ -33,22 +33,26 @@ class Student(nn.Module):
         self.projection = nn.Linear(features.shape[1], _WORD_WIDTH)
         self.words = nn.Parameter(torch.zeros(len(features), _WORD_WIDTH))
         self.cases = nn.Parameter(torch.zeros(CASES, _WORD_WIDTH))
-        self.gru = nn.GRU(_WORD_WIDTH, _STATE_WIDTH, batch_first=True, bidirectional=True)
-        self.hidden = nn.Linear(2 * _STATE_WIDTH, _HIDDEN_WIDTH)
-        self.output = nn.Linear(_HIDDEN_WIDTH, len(TRAITS) + 1)
+        self.gru = nn.GRU(_WORD_WIDTH, STATE, batch_first=True, bidirectional=True)
+        self.hidden = nn.Linear(2 * STATE, HIDDEN)
+        self.output = nn.Linear(HIDDEN, len(TRAITS) + 1)
 
-    def vectors(self) -> Tensor:
-        return self.words + self.projection(self.features) / 4
+    def vectors(self, rows: Tensor) -> Tensor:
+        return F.embedding(rows, self.words) + self.projection(self.features[rows]) / 4
 
     def forward(self, rows: Tensor, cases: Tensor) -> Tensor:
         """Log-odds for each token of sentences of one length."""
-        inputs = F.embedding(rows, self.vectors()) + F.one_hot(cases, CASES).float() @ self.cases
+        distinct, places = rows.unique(return_inverse=True)
+        inputs = (
+            F.embedding(places, self.vectors(distinct))
+            + F.one_hot(cases, CASES).float() @ self.cases
+        )
         states, _ = self.gru(F.dropout(inputs, 0.05, self.training))
         return self.output(F.relu(self.hidden(states)))
 
     @torch.no_grad()
     def arrays(self) -> dict[str, NDArray]:
-        vectors = self.vectors()
+        vectors = self.vectors(torch.arange(len(self.words), device=self.words.device))
         scales = vectors.abs().amax(1).clamp(min=1e-6) / 127
         kept = {n: p for n, p in self.named_parameters() if not n.startswith("projection")}
         kept |= {"words": (vectors / scales[:, None]).round().to(torch.int8), "scales": scales}  # type: ignore[dict-item]

@@ -49,6 +49,28 @@ def load(_: Any, matrix: Any, row: Any, width: Any) -> Any:
     return vector(matrix, types.intp, width), generate
 
 
+@intrinsic
+def store(_: Any, matrix: Any, row: Any, vector: Any) -> Any:
+    """Into a row of a contiguous matrix as wide as the vector. The row is not checked."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, matrix, vector, *values[:2]), align=4)
+
+    return types.void(matrix, types.intp, vector), generate
+
+
+@intrinsic
+def clipped(_: Any, vector: Any, least: Any, most: Any) -> Any:
+    def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        result = values[0]
+        for beyond, limit in zip("<>", values[1:], strict=True):
+            limits = _repeated(builder, limit, vector.width)
+            result = builder.select(builder.fcmp_ordered(beyond, result, limits), limits, result)
+        return result
+
+    return vector(vector, types.float32, types.float32), generate
+
+
 @intrinsic(prefer_literal=True)
 def prefetch(_: Any, matrix: Any, row: Any, width: Any) -> Any:
     """Starts to bring a row into the cache."""
