@@ -88,14 +88,15 @@ class PackedBert(nn.Module):
         is_learning = torch.is_grad_enabled()
         if not is_learning and names in self._prepared:
             return self._prepared[names](states, posts, gelu=gelu)
-        weight, bias = (
-            torch.cat([self.weights[f"{name}/{part}"] for name in names])
-            for part in ("weight", "bias")
-        )
+        weight, bias = self._joined(names)
         if is_learning:
             return Linear(weight, bias, DTYPES[precision])(states, posts, gelu=gelu)
         self._prepared[names] = inference_linear(weight, bias, precision, states, posts)
         return self._prepared[names](states, posts, gelu=gelu)
+
+    def _joined(self, names: tuple[str, ...]) -> list[Tensor]:
+        parts = ("weight", "bias")
+        return [torch.cat([self.weights[f"{name}/{part}"] for name in names]) for part in parts]
 
     def _norm(self, states: Tensor, name: str) -> Tensor:
         scale, shift = (self.weights[f"{name}/LayerNorm/{part}"] for part in ("weight", "bias"))

@@ -2,20 +2,21 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
+from typing import cast
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from safetensors.torch import load
-from torch import Tensor
 
+from traitscope.encoder.adapter import Adapter, merge
 from traitscope.encoder.model import Encoder
+from traitscope.encoder.transformer import PackedBert
 from traitscope.pen.spelling import EMOJI
 from traitscope.settings.den import EncoderSettings
 
-Adapter = Mapping[str, Tensor]
 _EMOJI = re.compile(EMOJI)
 
 
@@ -24,20 +25,10 @@ def with_emoji_named(sentences: Sequence[str]) -> list[str]:
     return [_EMOJI.sub(lambda e: f"({unicodedata.name(e[0], '').lower()})", s) for s in sentences]
 
 
-def adapted_weights(encoder: Encoder, adapter: Adapter) -> dict[str, Tensor]:
-    """Those of the encoder's weights that the adapter changes, by their names in the encoder."""
-    return {
-        name: weight + adapter[f"{name}:up"].to(weight) @ adapter[f"{name}:down"].to(weight)
-        for name, weight in encoder.named_parameters()
-        if f"{name}:up" in adapter
-    }
-
-
 class RefinedReader:
     def __init__(self, adapter: Adapter, settings: EncoderSettings, device: str) -> None:
         self.encoder = Encoder(settings, device)
-        with torch.no_grad():
-            self.encoder.load_state_dict(adapted_weights(self.encoder, adapter), strict=False)
+        merge(adapter, cast(PackedBert, self.encoder.transformer))
         self._weight, self._bias = (adapter[name].float().cpu() for name in ("weight", "bias"))
 
     def shares(self, sentences: Sequence[str]) -> NDArray[np.float64]:

@@ -38,8 +38,7 @@ from traitscope.text.words import count_words
 
 log = logging.getLogger(__name__)
 
-_TEACHER_EPOCHS, _STUDENT_EPOCHS = 2, 12
-_SENTENCES_FOR_TOXICITY = 500_000
+_ANSWERS_FOR_THE_TEACHER, _STUDENT_EPOCHS = 76_000, 12
 _IN_VERNACULAR = 0.1
 _LABEL_SHARE = 0.4
 _USERS_FOR_VARIANCES = 200
@@ -62,14 +61,19 @@ def build(
     material = Material.of(corpora, left_out, withheld, random)
     speller = material.speller
     log.info("Asking the model of toxicity")
-    toxicity = toxicity_answers(material.sentences[:_SENTENCES_FOR_TOXICITY], device)
+    toxicity = toxicity_answers(material.sentences, material.harsh_words(), device)
     answers = pd.concat([material.answers, toxicity])
-    adapter = train_adapter(answers, speller, ROBERTA, _TEACHER_EPOCHS, device)
+    drawn = answers.sample(frac=1, random_state=seed)[:_ANSWERS_FOR_THE_TEACHER]
+    adapter = train_adapter(drawn, speller, ROBERTA, device)
 
     texts = material.to_be_taught(random)
     log.info("The teacher reads %d sentences", len(texts))
     teacher = RefinedReader(adapter, ROBERTA, device)
-    sentences, shares = lessons(texts, teacher.shares(texts), speller, random)
+    known = material.known_shares(random)
+    shares = np.concatenate(
+        [teacher.shares(texts)[:, : len(TRAITS)], known[list(TRAITS)].to_numpy(float)]
+    )
+    sentences, shares = lessons([*texts, *known["text"]], shares, speller, random)
     features = word_features(teacher, speller.vocabulary)
     student = train_student(
         sentences, shares, speller.vocabulary, features, _STUDENT_EPOCHS, device
@@ -82,7 +86,8 @@ def build(
 def lessons(
     texts: Sequence[str], shares: NDArray, speller: Speller, random: Random
 ) -> tuple[Sentences, NDArray]:
-    """The texts, and some again in another dialect, with the shares of the originals."""
+    """The texts, and some again in another dialect. Each sentence gets its original's shares."""
+    shares = np.column_stack([shares, np.maximum(1 - shares.sum(axis=1), 0)])
     again = random.sample(range(len(texts)), int(_IN_VERNACULAR * len(texts)))
     rewritten = [in_vernacular(texts[number], random) for number in again]
     sentences = cut(pa.array([*texts, *rewritten], pa.large_string()), speller)

@@ -57,7 +57,7 @@ def _goemotions(corpora: Corpora) -> pd.DataFrame:
 
 
 def _tweeteval(corpora: Corpora) -> pd.DataFrame:
-    """The two small tasks are given three times."""
+    """The two small tasks are given twice."""
     offence, emotion, sentiment = (
         corpora.tweeteval(task, held_out=False) for task in ("offensive", "emotion", "sentiment")
     )
@@ -69,11 +69,11 @@ def _tweeteval(corpora: Corpora) -> pd.DataFrame:
     sentiment = sentiment.assign(
         tweet_positive=sentiment["label"] == 2, tweet_negative=sentiment["label"] == 0
     )
-    return pd.concat([offence.assign(offensive=offence["label"]), *[emotion, sentiment] * 3])
+    return pd.concat([offence.assign(offensive=offence["label"]), *[emotion, sentiment] * 2])
 
 
 def _sentiment140(corpora: Corpora) -> pd.DataFrame:
-    posts = corpora.sentiment140("training.subset").groupby("label").sample(8000, random_state=0)
+    posts = corpora.sentiment140("training.subset").groupby("label").sample(3500, random_state=0)
     return posts.assign(smiley=posts["label"] == 4, frown=posts["label"] == 0)
 
 
@@ -97,7 +97,7 @@ def _brighter(corpora: Corpora) -> pd.DataFrame:
 
 
 def _toxic_spans(corpora: Corpora) -> pd.DataFrame:
-    """The sentences in which two raters marked something."""
+    """Sentences in which two raters marked something. All are toxic, so a third will do."""
     posts = corpora.parquet("post_labels/toxic_spans")
     marked = [
         sentence[0].strip()
@@ -105,7 +105,7 @@ def _toxic_spans(corpora: Corpora) -> pd.DataFrame:
         for sentence in re.finditer(r"[^.!?\n]+[.!?]*", text)
         if sum(sentence.start() <= start < sentence.end() for start, _ in spans) >= 2
     ]
-    return pd.DataFrame({"text": marked, "toxic": 0.9})
+    return pd.DataFrame({"text": marked[::3], "toxic": 0.9})
 
 
 # Each gives `text`, and a column for each question that it answers.

@@ -24,6 +24,8 @@ from traitscope.text.words import remove_links_and_mentions
 _FEWEST_USERS = 5
 _WORD = re.compile(r"[^\W\d_]+(?:'[^\W\d_]+)*")
 _SIGNS = ["#", ".", ",", ";", ":", '"', "...", "!", "!!", "?", "??"]
+# The teacher reads this many plain sentences, and as many tweets. That is most of a build's time.
+_TAUGHT, _LONGEST_TAUGHT = 45_000, 120
 _FRAMES = ["{}", "I am so {}", "You are {}", "That was {}.", "What a {}!", "I {} you", "#{}"]
 # Raters mind swearing a little even where it is aimed at nobody.
 _HOSTILITY_OF_AN_OATH = 0.08
@@ -36,6 +38,8 @@ class Material:
     answers: pd.DataFrame
     # Distinct real sentences in a random order, as a transformer reads them.
     sentences: list[str]
+    # Everyday posts, which show feeling far more often than most sentences do.
+    tweets: list[str]
     # Texts that the instrument is measured on, by `_key`.
     withheld: Collection[str]
 
@@ -64,24 +68,38 @@ class Material:
         made_up = shares_as_answers(*zip(*made_up_sentences(random), *seeds.items(), strict=True))
         labelled, made_up = allowed(labelled), allowed(made_up)
         answers = pd.concat([labelled, made_up, *_rewritten(labelled, made_up, random)])
-        return cls(speller, allowed(answers).reindex(columns=["text", *QUESTIONS]), sentences, keys)
+        answers = allowed(answers).reindex(columns=["text", *QUESTIONS])
+        return cls(speller, answers, sentences, list(tweets), keys)
+
+    def harsh_words(self) -> set[str]:
+        hostile = (word for word, shares in seed_words(()).items() if shares[0] >= max(shares))
+        lists = self.speller.lists
+        return {*hostile, *lists["swearing"], *lists["slurs"], *lists["often_masked"]}
+
+    def known_shares(self, random: Random) -> pd.DataFrame:
+        """The texts whose shares need no teacher, with more draws of the model-labelled ones."""
+        made_up = shares_as_answers(*zip(*made_up_sentences(random, times=4), strict=True))
+        is_new = [key not in self.withheld for key in _keys(made_up["text"], self.speller)]
+        return pd.concat([self.answers.dropna(subset=TRAITS), made_up[is_new]])
 
     def to_be_taught(self, random: Random) -> list[str]:
-        """The real sentences, and variations that show the student what each word does."""
+        """Real sentences, and variations that show the student what each word does."""
         vocabulary = self.speller.vocabulary
         telling = [*seed_words(()), *sorted(self.speller.swearing)]
-        made_up = [text for text, _ in made_up_sentences(random, times=8)]
-        framed = [frame.format(word) for word in vocabulary for frame in _FRAMES]
-        answered = list(self.answers["text"])
-        short = [text for text in self.sentences[: len(self.sentences) // 5] if len(text) < 140]
+        answered = list(self.answers["text"][self.answers[TRAITS[0]].isna()])
+        short = [text for text in self.sentences if len(text) < _LONGEST_TAUGHT][:_TAUGHT]
+        tweets = random.sample(self.tweets, min(_TAUGHT, len(self.tweets)))
+        framed = [random.choice(_FRAMES).format(word) for word in [*vocabulary, *telling * 4]]
+        made_up = [text for text, _ in made_up_sentences(random)]
+        originals = [*short, *tweets, *answered, *made_up * 4]
         changed = [
             rewriting.varied(text, random, random.choice([telling, vocabulary]))
-            for text in [*short, *answered * 2, *made_up[::2]]
+            for text in random.choices(originals, k=len(short) * 2 // 3)
             if text.strip()
         ]
-        extra = cut(pa.array([*made_up, *framed, *answered, *changed]), self.speller).prose()
-        kept = (text for text in extra if text and _key(text) not in self.withheld)
-        return list(dict.fromkeys([*self.sentences, *kept]))
+        texts = pa.array([*answered, *tweets, *short, *framed, *changed], pa.large_string())
+        prose = dict.fromkeys(cut(texts, self.speller).prose())
+        return [text for text in prose if text and _key(text) not in self.withheld]
 
 
 def _key(text: str) -> str:

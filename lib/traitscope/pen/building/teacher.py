@@ -1,20 +1,19 @@
 """Fine-tunes a low-rank adapter on the answers. That is the refined reading, and the teacher."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import torch
 from torch import Tensor, nn
-from torch.func import functional_call
 from torch.nn import functional as F
 
+from traitscope.encoder.adapter import AdaptingBert
+from traitscope.encoder.files import fetch_encoder
 from traitscope.encoder.model import Encoder
 from traitscope.pen.building.labels import QUESTIONS
 from traitscope.pen.building.optimising import Descent
 from traitscope.pen.instrument import TRAITS, count_swearing
-from traitscope.pen.refined import adapted_weights, with_emoji_named
+from traitscope.pen.refined import with_emoji_named
 from traitscope.pen.sentences import cut
 from traitscope.pen.spelling import Speller
 from traitscope.settings.den import EncoderSettings
@@ -25,7 +24,8 @@ ROBERTA = EncoderSettings(
     pooling="mean",
     max_tokens=96,
 )
-_RANK, _POSTS_IN_A_BATCH, _LEARNING_RATE = 8, 256, 1.5e-3
+_LAYERS, _RANK = 8, 8
+_POSTS_IN_A_BATCH, _LEARNING_RATE = 48, 8e-4
 # Raters overlook a feeling far more often than they invent one.
 _NOTICED = 0.9
 
@@ -59,10 +59,11 @@ class Links(nn.Module):
 
 
 def train_adapter(
-    answers: pd.DataFrame, speller: Speller, settings: EncoderSettings, epochs: int, device: str
+    answers: pd.DataFrame, speller: Speller, settings: EncoderSettings, device: str
 ) -> dict[str, Tensor]:
-    """A post is read as the instrument reads it: as the weighted mean of its sentences."""
-    encoder = Encoder(settings, device).requires_grad_(False)
+    """In one pass. A post is read as the instrument reads it: as the mean of its sentences."""
+    encoder, folder = Encoder(settings, device), fetch_encoder(settings.name, settings.revision)
+    encoder.transformer = bert = AdaptingBert(folder, _LAYERS, _RANK, device)
     sentences = cut(pa.array(answers["text"], pa.string()), speller)
     tokens = encoder.tokenizer.ids(with_emoji_named(sentences.prose()))
     starts = np.searchsorted(sentences.posts, np.arange(len(answers) + 1))
@@ -74,17 +75,16 @@ def train_adapter(
             answers.reindex(columns=list(QUESTIONS)).to_numpy(float),
         )
     )
-    adapter, links = _new_adapter(encoder), Links().to(device)
-    batches = _batches(len(answers), epochs)
+    head, links = nn.Linear(encoder.width, len(TRAITS) + 1).to(device), Links().to(device)
+    adapter = {**bert.adapter, **dict(head.named_parameters())}
+    batches = np.array_split(np.arange(len(answers)), -(-len(answers) // _POSTS_IN_A_BATCH))
     groups = {_LEARNING_RATE: adapter.values(), 10 * _LEARNING_RATE: links.parameters()}
     descent = Descent("teacher", groups, len(batches))
     for posts in batches:
         rows = np.concatenate([np.arange(*starts[post : post + 2]) for post in posts])
         owners = np.repeat(np.arange(len(posts)), np.diff(starts)[posts])
-        inputs = [tokens[row] for row in rows]
         chosen, rows_here, owners_here = (torch.tensor(a).to(device) for a in (posts, rows, owners))
-        vectors = functional_call(encoder, adapted_weights(encoder, adapter), (inputs,))
-        shares = F.linear(F.dropout(vectors, 0.1), adapter["weight"], adapter["bias"]).softmax(1)
+        shares = head(F.dropout(encoder([tokens[row] for row in rows]), 0.1)).softmax(1)
         means = shares.new_zeros(len(posts), shares.shape[1]).index_add(
             0, owners_here, shares * weights[rows_here, None]
         )
@@ -94,22 +94,3 @@ def train_adapter(
         )
         descent.step(losses / len(posts))
     return {name: values.detach().half().cpu() for name, values in adapter.items()}
-
-
-def _new_adapter(encoder: Encoder) -> dict[str, Tensor]:
-    """It starts by changing nothing."""
-    adapter = {
-        "weight": torch.zeros(len(TRAITS) + 1, encoder.width),
-        "bias": torch.tensor([*[0.0] * len(TRAITS), 1.0]),
-    }
-    for name, weight in encoder.named_parameters():
-        if weight.dim() == 2 and "embeddings" not in name:
-            outputs, inputs = weight.shape
-            adapter[f"{name}:down"] = torch.randn(_RANK, inputs) / inputs**0.5
-            adapter[f"{name}:up"] = torch.zeros(outputs, _RANK)
-    return {name: values.to(encoder.device).requires_grad_() for name, values in adapter.items()}
-
-
-def _batches(n_posts: int, epochs: int) -> Sequence[np.ndarray]:
-    order = np.concatenate([torch.randperm(n_posts).numpy() for _ in range(epochs)])
-    return np.array_split(order, -(-len(order) // _POSTS_IN_A_BATCH))

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
+from itertools import islice
 
 import pandas as pd
 import torch
@@ -20,14 +21,16 @@ TOXIC_BERT = EncoderSettings(
 _HEADS = ("insult", "threat", "identity_hate")
 # It takes blaming oneself for an insult.
 _OF_ONESELF = re.compile(r"\b(i'?m|i am|i was|i feel|myself)\b", re.I)
-_MOST_OF_A_KIND = 7000
+_MOST_ASKED, _MOST_OF_A_KIND, _LONGEST = 12_000, 1500, 110
 
 
 @torch.no_grad()
-def toxicity_answers(sentences: Sequence[str], device: str) -> pd.DataFrame:
-    """Those that it finds hostile, those that it finds merely coarse, and some of the rest."""
+def toxicity_answers(sentences: Sequence[str], harsh: Set[str], device: str) -> pd.DataFrame:
+    """Of those with a `harsh` word: some that it finds hostile, merely coarse, and neither."""
     folder = fetch_encoder(TOXIC_BERT.name, TOXIC_BERT.revision)
-    texts = [text for text in sentences if not _OF_ONESELF.search(text)]
+    short = (text for text in sentences if len(text) < _LONGEST and not _OF_ONESELF.search(text))
+    likely = (text for text in short if not harsh.isdisjoint(re.findall(r"\w+", text.lower())))
+    texts = list(islice(likely, _MOST_ASKED))
     values = torch.from_numpy(Encoder(TOXIC_BERT, device).embed(texts))
     with safe_open(folder / WEIGHTS, "pt") as stored:
         for layer, activation in (("bert.pooler.dense", torch.tanh), ("classifier", torch.sigmoid)):
