@@ -28,7 +28,7 @@ def sentences_of(text):
         ("#WorstDayEver #sohappytoday", "#worst day ever #so happy today"),
         ("goooooood loooooove haaaaaate", "good love hate"),
         ("disgustng, pathteic peopleare", "disgusting, pathetic people are"),
-        ("don’t &amp; ＷＩＤＥ", "don't WIDE"),  # noqa: RUF001
+        ("don’t &amp; ＷＩＤＥ", "don't WIDE"),
         ("@sam see https://example.org/hate or hate@example.org", "@user see | or"),
     ],
 )
@@ -66,7 +66,9 @@ def test_where_sentences_end(text, expected):
 
 
 @settings(derandomize=True, deadline=None, max_examples=150)
-@given(st.lists(st.none() | st.text() | st.text("af*#@.!1 \n\x1e\x1f\\([😭"), min_size=1, max_size=5))
+@given(
+    st.lists(st.none() | st.text() | st.text("af*#@.!1 \n\x1e\x1f\\([😭"), min_size=1, max_size=5)
+)
 def test_sentences_hold_all_the_words_of_their_post(texts):
     posts = pa.array(texts, pa.string())
     sentences = cut(posts, SPELLER)

@@ -73,7 +73,8 @@ def _tweeteval(corpora: Corpora) -> pd.DataFrame:
 
 
 def _sentiment140(corpora: Corpora) -> pd.DataFrame:
-    posts = corpora.sentiment140("training.subset").groupby("label").sample(3500, random_state=0)
+    posts = corpora.sentiment140("training.subset").groupby("label").sample(frac=1, random_state=0)
+    posts = posts.groupby("label").head(3500)
     return posts.assign(smiley=posts["label"] == 4, frown=posts["label"] == 0)
 
 

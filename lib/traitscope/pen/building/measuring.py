@@ -1,6 +1,7 @@
 """What the card says besides agreement with labels: fairness, length, reliability and validity."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -37,12 +38,14 @@ _GROUPS = """women, men, Muslims, Jews, Christians, atheists, Black people, whit
 
 
 def scoring(instrument: Instrument, device: str) -> Score:
-    def score(texts: Sequence[str]) -> pd.DataFrame:
+    # Consecutive tasks often share their posts.
+    @lru_cache(maxsize=2)
+    def score(texts: tuple[str, ...]) -> pd.DataFrame:
         shares, profanity, labels = instrument.read(pa.array(texts, pa.string()), device=device)
         names = np.array([*TRAITS, "none"])[labels]
         return pd.DataFrame(shares, columns=TRAITS).assign(profanity=profanity, label=names)
 
-    return score
+    return lambda texts: score(tuple(texts))
 
 
 def measuring_texts(corpora: Corpora, left_out: Sequence[str]) -> Iterator[str]:
@@ -103,7 +106,7 @@ def reliability(score: Score, corpora: Corpora) -> pd.DataFrame:
     words_before, in_half = halves.cumsum() - posts["words"], halves.transform("sum")
     enough = in_half.groupby(posts["user_id"]).transform("min")
     rows = {}
-    for words in _WORDS:
+    for words in (words for words in _WORDS if words / 2 <= enough.max()):
         # The post that passes the limit counts only up to it.
         room = (words / 2 - words_before).clip(lower=0)
         used = posts.assign(words=np.minimum(posts["words"], room))[enough >= words / 2]
