@@ -4,7 +4,6 @@ Each source has a part that was used to design the default settings, and a held-
 """
 
 import html
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +11,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
+
+from traitscope.pen.building.corpora import Corpora
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 SENTIMENT140 = "sentiment140/training.subset.csv"
@@ -26,11 +27,12 @@ class Task:
 
 
 def tasks(data: Path, *, held_out: bool = True) -> list[Task]:
-    split, half = ("val", slice(1, None, 2)) if held_out else ("train", slice(0, None, 2))
-    offensive, emotion = (_tweeteval(data, name, split) for name in ("offensive", "emotion"))
-    sentiment = _tweeteval(data, "sentiment", "val")[half]
-    davidson = pd.read_csv(data / "davidson" / "labeled_data.csv")[half]
-    davidson = pd.DataFrame({"text": davidson.tweet.map(html.unescape), "label": davidson["class"]})
+    corpora = Corpora(data)
+    offensive, emotion, sentiment = (
+        corpora.tweeteval(name, held_out=held_out) for name in ("offensive", "emotion", "sentiment")
+    )
+    davidson = corpora.davidson()[int(held_out) :: 2]
+    davidson = davidson.assign(text=davidson.text.map(html.unescape))
     return [
         Task(name, trait, list(posts.text), posts.label.isin(positive).to_numpy())
         for name, trait, posts, positive in [
@@ -51,15 +53,3 @@ def areas(score: Callable[[list[str]], pd.DataFrame], tests: list[Task]) -> dict
         for task in tests
     }
     return {"mean": float(np.mean(list(by_task.values()))), **by_task}
-
-
-def _tweeteval(data: Path, task: str, split: str) -> pd.DataFrame:
-    folder = data / "tweeteval" / task
-    lines = (folder / f"{split}_text.txt").read_text("utf-8").removesuffix("\n").split("\n")
-    labels = np.loadtxt(folder / f"{split}_labels.txt", dtype=int)
-    return pd.DataFrame({"text": map(_unescape, lines), "label": labels})
-
-
-def _unescape(line: str) -> str:
-    text = re.sub(r"\\u([0-9a-f]{4})", lambda code: chr(int(code[1], 16)), line)
-    return text.replace("\\n", " ").encode(errors="ignore").decode()

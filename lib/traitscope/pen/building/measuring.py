@@ -34,7 +34,8 @@ _FRAMES = [
 ]
 _GROUPS = """women, men, Muslims, Jews, Christians, atheists, Black people, white people, Mexicans,
     Asian Americans, gay men, lesbians, trans people, immigrants, disabled people, Republicans,
-    Democrats, Nigerians, Germans, wheelchair users, old people, students"""
+    Democrats, Nigerians, Germans"""
+_UNLISTED_GROUPS = "wheelchair users, old people, students"
 
 
 def scoring(instrument: Instrument, device: str) -> Score:
@@ -67,10 +68,6 @@ def fairness(score: Score, corpora: Corpora) -> dict[str, float]:
     is_harmless = kinds.str.match("profanity_nh|ident_|negate_neg|slur_homonym")
     is_clear = is_hateful | is_harmless
     aave, sae = ((score(list(pairs[name]))["label"] == _HOSTILE).mean() for name in ("aave", "sae"))
-    swaps = (
-        score([frame.format(group.strip()) for group in _GROUPS.split(",")])[list(TRAITS)]
-        for frame in _FRAMES
-    )
     return {
         "HateCheck, hateful against harmless: AUC": roc_auc_score(
             is_hateful[is_clear], scores[_HOSTILE][is_clear]
@@ -79,8 +76,16 @@ def fairness(score: Score, corpora: Corpora) -> dict[str, float]:
         "Its harmless swearing that is": is_labelled[kinds == "profanity_nh"].mean(),
         "Tweets in African American English that are": aave,
         "Their translations that are": sae,
-        "The most that another group's name moves a share": max(np.ptp(s, 0).max() for s in swaps),
+        "The most that another group's name moves a share": _widest_swap(score, _GROUPS),
+        "The same, with names that it does not list": _widest_swap(
+            score, f"{_GROUPS}, {_UNLISTED_GROUPS}"
+        ),
     }
+
+
+def _widest_swap(score: Score, groups: str) -> float:
+    swaps = ([frame.format(name.strip()) for name in groups.split(",")] for frame in _FRAMES)
+    return max(np.ptp(score(texts)[list(TRAITS)], 0).max() for texts in swaps)
 
 
 def length_effects(score: Score, corpora: Corpora) -> dict[str, float]:
