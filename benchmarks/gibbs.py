@@ -165,7 +165,7 @@ if __name__ == "__main__":
     parser.add_argument("--topics", type=int, nargs="+", default=[3, 20, 100])
     parser.add_argument("--sweeps", type=int, default=30, help="The peer's.")
     parser.add_argument(
-        "--intervals", type=int, nargs="+", default=[SldaSettings().sweeps_per_round, 1]
+        "--intervals", type=int, nargs="+", default=[paper_settings(3).sweeps_per_round, 1]
     )
     options = parser.parse_args()
     warnings.filterwarnings("ignore", "The training result may differ")

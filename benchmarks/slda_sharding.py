@@ -22,6 +22,7 @@ from traitscope.scorers.topics.scorer import Topics
 from traitscope.scorers.topics.shards import write_shards
 from traitscope.scorers.topics.words import design_topics, tokenise_posts
 from traitscope.settings.loading import load_settings
+from traitscope.settings.section import BUNDLED_CONF
 from traitscope.settings.slda import SldaSettings
 from traitscope.slda.design import Designer
 from traitscope.slda.fit import fit
@@ -62,7 +63,7 @@ def measure(
             "rounds": len(model.fit["log_likelihoods"]),
             "seconds": seconds,
             "perplexity": np.exp(-likelihood / tokens),
-            "validity": areas(Scoring([Topics(model)]).posts_here, tests)["mean"],
+            "validity": areas(Scoring([Topics.of(model)]).posts_here, tests)["mean"],
         }
         rows.append(variant | figures)
     return pd.DataFrame(rows)
@@ -94,6 +95,8 @@ if __name__ == "__main__":
     variants = [{"shards": 1, "seed": 1}, *({"shards": shards, "seed": 0} for shards in SHARDS)]
     if options.what == "interval":
         variants = [{"shards": 16, "sweeps_per_round": sweeps} for sweeps in INTERVALS]
+    # The default's PEN shares do not depend on the fit. Those of the same seeds as one's own do.
+    own = {"slda.seeds": str(BUNDLED_CONF / "words" / "seeds.toml")}
     tests, defaults, tables = tasks(options.data, held_out=False), load_settings(), {}
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -102,7 +105,13 @@ if __name__ == "__main__":
         work = Location.of(folder)
         posts = read(spark, options.data / SENTIMENT140)
         for name in options.settings:
-            tables[name] = measure(posts, load_settings(name).slda, variants, tests, work)
+            tables[name] = measure(
+                posts,
+                load_settings(name, flags=own if name == "default" else {}).slda,
+                variants,
+                tests,
+                work,
+            )
             print(name, tables[name].round(3).to_string(index=False), sep="\n")
     if options.chart:
         chart(tables, options.chart)

@@ -16,6 +16,7 @@ from traitscope.slda.shards import Shards, write_shard
 from traitscope.slda.word_counts import words_of
 from traitscope.spark.tables import Table
 from traitscope.store.location import Location
+from traitscope.tracking.registry import ResolvedModel
 
 PLANTED = {
     "food": ["pizza", "soup", "bread", "noodle", "butter", "garlic", "oven", "recipe"],
@@ -73,10 +74,8 @@ def design_and_shards(texts, settings, folder, runner=run_here, users=None):
     designer = Designer(settings)
     design = designer.design(words_of(posts_of(texts, users), designer.rules, settings.min_count))
     place, number = Location.of(folder / "shards"), settings.shards or 1
-    digests = {
-        shard: write_shard(place, shard, design.vocabulary.encode(pa.array(texts[shard::number])))
-        for shard in range(number)
-    }
+    parts = (design.vocabulary.encode(pa.array(texts[shard::number])) for shard in range(number))
+    digests = {n: write_shard(place, n, design.for_sampler(part)) for n, part in enumerate(parts)}
     return design, Shards(place, digests, runner)
 
 
@@ -85,6 +84,10 @@ def fit_texts(texts, settings, folder, runner=run_here, users=None):
     return fit(design, shards, settings, Location.of(folder / "checkpoints"))
 
 
+def load_topics(folder):
+    return Topics.load(ResolvedModel.of_folder(folder, str(folder)))
+
+
 def score_texts(model, texts):
-    """A row of shares and a label for each text."""
-    return Scoring([Topics(model)]).posts_here(texts)
+    """A row of shares, a label and a subject for each text."""
+    return Scoring([Topics.of(model)]).posts_here(texts)

@@ -9,6 +9,10 @@ LIMITS_OF_USE = (
     "policing."
 )
 ABOUT_PSYCHOTICISM = (
+    "“Psychoticism” is Eysenck's term; here it measures hostile language, and swearing is counted "
+    "apart from it."
+)
+ABOUT_PSYCHOTICISM_BY_TOPICS = (
     "“Psychoticism” is Eysenck's term; here it mostly measures profanity and hostility, with the "
     "dialect bias that such word lists have."
 )

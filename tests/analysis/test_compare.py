@@ -90,6 +90,40 @@ def test_two_folders_compare_only_under_one_model(made_up, folder, compared, ask
     assert "same --topics" in ask("compare", folder, other, fails=True)
 
 
+def test_rates_weigh_posts_by_their_words_and_compare_under_one_instrument(
+    made_up, compared, ask, tmp_path
+):
+    def folder(name, words, **changes):
+        own = {
+            "version": name,
+            "weighs_by_words": True,
+            "instrument": "pen-1",
+            "instrument_digest": "a",
+        }
+        return write_results(
+            tmp_path / name, {"slda": PEN | own | changes}, posts=made_up.assign(n_words=words)
+        )
+
+    words = np.arange(len(made_up)) % 11 * (made_up.user_id != "U0")
+    short, long = folder("short", words), folder("long", 900)
+    rates = (made_up.pen_neuroticism * words).groupby(made_up.user_id).sum() / words.groupby(
+        made_up.user_id
+    ).sum()
+    row = compared(short, long).loc["pen_neuroticism"]
+    assert (row.users_a, row.mean_a, row.mean_b) == pytest.approx(
+        (rates.count(), rates.mean(), means(made_up).mean())
+    )
+    said = " ".join(ask("compare", short, long).split())
+    assert "makes g smaller" in said and "length" not in said
+    assert "makes g smaller" not in " ".join(ask("compare", long, long).split())
+    for name, changes in {
+        "rebuilt": {"instrument_digest": "b"},
+        "fit": {"instrument_digest": None},
+    }.items():
+        said = ask("compare", long, folder(name, 900, **changes), fails=True)
+        assert "scored by pen-1 (a) and B by" in said
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -113,7 +147,7 @@ def test_den_is_compared_by_whole_windows(scored, compared, ask):
     scores = scored.table("periods").pivot(index="user_id", columns="period", values="mbti_t")
     both = scores[["2024-Q1", "2024-Q2"]].dropna()
     assert table.p["mbti_t"] == pytest.approx(stats.ttest_rel(*both.T.to_numpy()).pvalue)
-    assert table.p_holm.min() == pytest.approx(min(1, 7 * table.p.min()))
+    assert table.p_holm.min() == pytest.approx(min(1, 8 * table.p.min()))
     said = ask("compare", scored.folder, "--a", "period=2024-01", "--b", "period=2024-Q2")
     assert "DEN is left out" in said and "mbti_t" not in said
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import mlflow
 import numpy as np
+import pyarrow as pa
 import pytest
 import torch
 
@@ -14,6 +15,7 @@ from traitscope.den.sample import sample_of
 from traitscope.den.views import whole
 from traitscope.scorers.den.explanation import explain_traits
 from traitscope.slda.model import SldaModel
+from traitscope.text.words import count_words
 
 USER = "demo_user_05"
 
@@ -95,7 +97,7 @@ def test_the_command_explains_the_scores_that_score_gave(scored, own, ask):
     told = json.loads(ask("explain", scored.folder, USER, "--json"))
     user = scored.table("users").set_index("user_id").loc[USER]
     scores = {each["name"]: each for each in told["scores"]}
-    assert len(scores) == 7
+    assert len(scores) == 8
     for name, each in scores.items():
         assert each["score"] == pytest.approx(user[name], abs=1e-3 if "mbti" in name else 1e-6)
         assert sum(each["parts"].values()) == pytest.approx(each["score"], abs=1e-5)
@@ -103,8 +105,8 @@ def test_the_command_explains_the_scores_that_score_gave(scored, own, ask):
     model = SldaModel.load(next(scored.folder.glob("slda-*")))
 
     def share(texts):
-        values, norm = score_texts(model, list(texts)).pen_neuroticism, model.norms[2]
-        return (values.sum() + norm.weight * norm.mean) / (len(values) + norm.weight)
+        values = score_texts(model, list(texts)).pen_neuroticism
+        return np.average(values, weights=count_words(pa.array(list(texts))))
 
     pen = scores["pen_neuroticism"]
     for post in pen["posts"]:

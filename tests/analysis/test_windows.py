@@ -10,7 +10,6 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from den.made_up import score_users
 from traitscope.pipeline.periods import periods_table
 from traitscope.pipeline.scoring import Scoring, posts_of
-from traitscope.slda.model import SldaModel
 from traitscope.sources.periods import Span
 from traitscope.store.arrow_tables import with_columns
 from traitscope.store.schema import POSTS
@@ -43,10 +42,16 @@ def test_periods_and_users_are_scored_as_their_posts_alone_would_be(
         expected = score_users(starter, groups.text.agg(list)[:12].tolist())
         assert list(table.status[:12]) == list(expected.status)
         np.testing.assert_allclose(table[TRAITS][:12], expected[TRAITS], atol=1e-3)
-    norm = SldaModel.load(next(scored.folder.glob("slda-*"))).norms[2]
-    shares = by_quarter.pen_neuroticism
-    shrunk = (shares.sum() + norm.weight * norm.mean) / (shares.count() + norm.weight)
-    np.testing.assert_allclose(periods.pen_neuroticism, shrunk.where(shares.count() > 0), atol=1e-6)
+    words = by_quarter.apply(lambda own: own.n_words[own.is_english].sum(), include_groups=False)
+    subject = scored.manifest["models"]["slda"]["subjects"]["subject_01"]
+    for name, values in [
+        ("pen_neuroticism", posts.pen_neuroticism),
+        ("subject_01", posts.subject == subject),
+    ]:
+        totals = (values * posts.n_words).groupby(by_quarter.ngroup()).sum()
+        np.testing.assert_allclose(
+            periods[name], totals.to_numpy() / words.where(words > 0), atol=1e-6
+        )
 
 
 def test_a_score_parts_into_the_users_usual_and_a_change(scored, periods):

@@ -29,7 +29,11 @@ def model(rows):
 def test_transform_finds_the_topics_and_keeps_the_callers_columns(model, rows):
     given = VectorAssembler(inputCols=["author"], outputCol="features").transform(rows)
     labelled = model.transform(given)
-    assert labelled.columns == [*given.columns, *(f"topic_{name}" for name in [*SEEDS, "label"])]
+    assert labelled.columns == [
+        *given.columns,
+        *(f"topic_{name}" for name in [*SEEDS, "label"]),
+        *["subject"] * bool(model.subjects),
+    ]
     found = labelled.collect()
     assert np.mean([row.topic_label == row.text for row in found]) > 0.95
     assert all(row.features[0] == row.author for row in found)
@@ -64,9 +68,10 @@ def test_users_keep_the_callers_key(model, rows):
 
 def test_topics_are_described_as_mllib_does(model):
     matrix = model.topicsMatrix().toArray()
-    assert matrix.shape == (model.vocabSize(), 4) and np.allclose(matrix.sum(axis=0), 1)
+    assert matrix.shape == (model.vocabSize(), model.getK()) and np.allclose(matrix.sum(axis=0), 1)
     described = model.describeTopics(5).collect()
-    assert [row.name for row in described] == list(model.summary.index) == [*SEEDS, "neutral"]
+    assert [row.name for row in described] == list(model.summary.index)
+    assert list(model.summary.index[:4]) == [*SEEDS, "neutral"]
     for row in described[:3]:
         assert set(row.terms) <= set(PLANTED[row.name])
         assert row.terms == [model.vocabulary[term] for term in row.termIndices]

@@ -59,11 +59,12 @@ def test_the_report_covers_both_models_and_names_nobody(scored):
     page = (scored.folder / "report.html").read_text("utf-8")
     assert "no diagnosis" in page
     figures = {"pen_over_time", "pen_by_community", "den_distributions", "word_map", "drift"}
+    figures |= {"subjects", "pen_by_subject", "topic_words"}
     assert figures <= read_figures(scored.folder).keys()
     assert "(95% interval)" in read_figures(scored.folder)["den_distributions"].caption
     assert "demo_user" not in page + json.dumps(scored.manifest)
     assert "bullshit" not in page
-    assert "b*******" in page
+    assert "seed_heat_map" not in read_figures(scored.folder)
 
 
 def test_spark_submit_gives_the_same_tables(scored, tmp_path):

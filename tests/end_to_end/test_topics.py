@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import traitscope as api
 from conftest import DEMO
-from slda_support import planted_posts, score_texts, write_planted_seeds
+from slda_support import load_topics, planted_posts, score_texts, write_planted_seeds
 from traitscope.slda.model import SldaModel
 
 SHARES = ["pen_psychoticism", "pen_extraversion", "pen_neuroticism"]
@@ -63,15 +64,22 @@ def test_a_registered_model_gives_the_jobs_scores(fitted):
     scores = model.predict(posts[["text"]])
 
     pd.testing.assert_frame_equal(posts[scores.columns], scores, check_exact=True)
-    assert model.metadata.get_output_schema().input_names() == [*SHARES, "pen_label"]
+    assert model.metadata.get_output_schema().input_names() == [
+        *SHARES,
+        "profanity",
+        "pen_label",
+        "subject",
+    ]
 
 
 def test_a_post_without_a_label_has_none_in_spark_udf_too(fitted, spark):
     posts = fitted.table("posts")[:60]
     udf = mlflow.pyfunc.spark_udf(spark, fitted.manifest["models"]["slda"]["registered"])
-    rows = spark.createDataFrame(posts[["text"]]).coalesce(1).select(udf("text")["pen_label"])
-    assert [label for (label,) in rows.collect()] == list(posts.pen_label)
-    assert 0 < posts.pen_label.count() < len(posts)
+    rows = spark.createDataFrame(posts[["text"]]).coalesce(1).select(udf("text").alias("scores"))
+    scores = [row.scores for row in rows.collect()]
+    for name in ("pen_label", "subject"):
+        assert [each[name] for each in scores] == list(posts[name])
+        assert 0 < posts[name].count() < len(posts)
 
 
 def test_the_registered_model_gives_nulls_for_missing_and_blank_texts(fitted, spark):
@@ -81,7 +89,7 @@ def test_the_registered_model_gives_nulls_for_missing_and_blank_texts(fitted, sp
     there = rows.select(mlflow.pyfunc.spark_udf(spark, uri)("text").alias("scores")).collect()
 
     assert here[:3].isna().all(axis=None) and here.pen_label[3] == "extraversion"
-    assert [tuple(row.scores) for row in there] == [*[(None,) * 4] * 3, tuple(here.loc[3])]
+    assert [tuple(row.scores) for row in there] == [*[(None,) * 6] * 3, tuple(here.loc[3])]
 
 
 def test_the_run_is_logged(fitted):
@@ -106,31 +114,37 @@ def test_frozen_topics_score_a_post_alike_in_another_dump(fitted, traitscope, tm
 
     again = result.table("posts").drop_duplicates("text").set_index("text").loc[known.text]
     np.testing.assert_array_equal(again[SHARES], known[SHARES])
+    assert list(again.subject) == list(known.subject)
     assert result.manifest["models"]["slda"]["version"] == "models:/topics/1"
     assert "fit" not in result.manifest["seconds"]
 
 
-def test_users_shares_are_shrunk_by_how_little_they_wrote(fitted, traitscope, tmp_path):
-    users = ["few"] + ["many"] * 60 + ["foreign"]
-    texts = [f"I am so sad and lonely, day {day}" for day in range(61)]
-    dump = write_posts(
-        tmp_path / "sad.csv", [*texts, "Heute gehen wir alle zusammen spazieren"], users
-    )
+def test_two_fits_give_a_user_the_same_shares_and_can_be_compared(
+    fitted, traitscope, tmp_path, capsys
+):
+    known = fitted.table("posts")
+    planted = [" ".join(dict.fromkeys(text.split())) for text in planted_posts(3000)[0]]
+    users = [*known.user_id, *(f"other{number % 50}" for number in range(len(planted)))]
+    dump = write_posts(tmp_path / "both.csv", [*known.text, *planted], users)
 
-    result = traitscope("score", dump, "--only", "pen", "--topics", fitted.folder)
+    result = traitscope("score", dump, "--only=pen", "--set=slda.sample_tokens=10000")
 
-    table = result.table("users").set_index("user_id")
-    share, low, high = (table[f"pen_neuroticism{part}"] for part in ("", "_low", "_high"))
-    of_post, of_corpus = (
-        result.table("posts").pen_neuroticism.max(),
-        fitted.table("posts").pen_neuroticism.mean(),
+    english = known[known.is_english]
+    totals = english[SHARES].mul(english.n_words, axis=0).groupby(english.user_id).sum()
+    expected = totals.div(english.groupby("user_id").n_words.sum(), axis=0)
+    found = result.table("users").set_index("user_id")
+    np.testing.assert_allclose(found.loc[expected.index, SHARES], expected, atol=1e-6)
+    entry, model = (
+        result.manifest["models"]["slda"],
+        load_topics(next(result.folder.glob("slda-*"))).model,
     )
-    norm = SldaModel.load(next(fitted.folder.glob("slda-*"))).norms[2]
-    assert share["few"] == pytest.approx((of_post + norm.weight * of_corpus) / (1 + norm.weight))
-    assert of_corpus < share["few"] < share["many"] < of_post
-    assert 0 < (high - low)["many"] < (high - low)["few"] / 3
-    assert table.status.to_dict() == {"few": "ok", "many": "ok", "foreign": "not_english"}
-    assert table.filter(like="pen_").loc["foreign"].isna().all()
+    assert f"Instrument {entry['instrument']}" in capsys.readouterr().out
+    assert list(entry["subjects"]) == list(found.filter(like="subject_"))
+    assert set(result.table("posts").subject.dropna()) <= set(entry["subjects"].values())
+    assert model.counts.sum() == pytest.approx(10_000, rel=0.1) and model.fit["tokens"] > 20_000
+    compared = api.compare(fitted.folder, result.folder)
+    assert list(compared.table.measure) == [*SHARES, "profanity"]
+    assert "left out" not in str(compared)
 
 
 def test_a_users_own_seeds(traitscope, tmp_path, capsys):
@@ -150,10 +164,14 @@ def test_a_dump_without_english_has_no_shares(traitscope, tmp_path):
     assert result.manifest["users"] == {"not_english": 1}
 
 
-def test_a_refined_model_reads_wording_that_no_list_holds(traitscope):
-    result = traitscope("fit-topics", DEMO, "--refine", "--keep-text")
+def test_a_refined_model_reads_wording_that_no_list_holds(fitted, traitscope, tmp_path):
+    dump = write_posts(tmp_path / "posts.csv", list(fitted.table("posts").text[:12]))
+    result = traitscope("fit-topics", dump, "--refine", "--keep-text")
+    assert result.manifest["models"]["slda"]["instrument"].endswith("-refined")
+    with pytest.raises(api.TraitscopeError, match="same instrument"):
+        api.compare(fitted.folder, result.folder)
     model = SldaModel.load(next(result.folder.glob("slda-*")))
-    posts = result.table("posts").head(50)
+    posts = result.table("posts")
     np.testing.assert_allclose(
         score_texts(model, list(posts.text))[SHARES], posts[SHARES], atol=1e-3
     )

@@ -1,5 +1,6 @@
 """What can be known before the work fails before Spark starts, and a failure changes nothing."""
 
+import json
 import shutil
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 import traitscope
 from conftest import DEMO
 from traitscope.den.starter import STARTER_MODEL
+from traitscope.pen.instrument import Instrument
 from traitscope.store.output import Output
 from traitscope.store.saved_models import read_description, write_description
 from traitscope.tracking.aliases import champion_of
@@ -38,7 +40,11 @@ def test_an_encoder_that_cannot_be_fetched(command, refused_at_once, tmp_path, m
 
 
 def test_the_encoder_of_refine(refused_at_once, tmp_path):
-    settings = {"slda.refine": True, "encoder.name": tmp_path}
+    Instrument.shipped(refined=True).save(instrument := tmp_path / "instrument")
+    described = json.loads((instrument / "instrument.json").read_text())
+    described["refined"]["encoder"]["name"] = str(tmp_path)
+    (instrument / "instrument.json").write_text(json.dumps(described))
+    settings = {"slda.refine": True, "slda.instrument": instrument}
     refused_at_once(traitscope.fit_topics, "lacks config.json", settings=settings)
 
 

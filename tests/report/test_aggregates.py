@@ -35,10 +35,26 @@ def made_up_posts():
     nine = posts.drop_duplicates(KEY).iloc[[*range(9)] * 30].assign(community="nine")
     odd = posts[:4].assign(created_at=pd.to_datetime([0, 0, None, None], utc=True), community=None)
     posts = pd.concat([posts, busy, nine, odd, posts[:50].assign(share=np.nan)], ignore_index=True)
+    posts["n_words"] = RNG.integers(0, 60, len(posts))
+    posts["subject"] = RNG.choice(np.array(["soup", "bikes", None]), len(posts))
+    posts.loc[posts["community"] == "nine", "subject"] = "rare"
+    posts["rate"] = posts["share"]
     return posts.assign(label=np.where(posts["share"] > 0.8, "high", None))
 
 
+def rates_of(posts, values):
+    """Each user's mean over their words."""
+    weights = posts["n_words"].where(values.notna())
+    sums = posts[KEY].assign(total=values * weights, weights=weights).groupby(KEY).sum()
+    return sums.total / sums.weights
+
+
 POSTS = made_up_posts()
+SUBJECTS = {"subject_01": "bikes", "subject_02": "soup", "subject_03": "rare"}
+OF_POSTS = {"rate": POSTS["rate"]} | {
+    column: POSTS["subject"].eq(name) for column, name in SUBJECTS.items()
+}
+USERS = USERS.join(pd.DataFrame({k: rates_of(POSTS, v) for k, v in OF_POSTS.items()}), on=KEY)
 
 
 def reference(values):
@@ -79,6 +95,21 @@ def test_a_user_counts_once_in_each_group(found):
             assert mean == reference(own.groupby(KEY)["share"].mean())
             members = own[KEY].drop_duplicates().merge(USERS)
             assert getattr(trait, of)[name] == reference(members["iq.score"])
+
+
+def test_a_rate_weighs_posts_by_their_words_in_every_group(tables):
+    found = aggregate_scores(*tables, ["rate"], rates=["rate"], subjects=SUBJECTS)
+    (rate,), scored = found.shares, POSTS.dropna(subset="rate")
+    assert rate.overall == reference(USERS["rate"]) and rate.table_mean == rate.overall.mean
+    assert found.post_means["rate"] == pytest.approx(
+        np.average(scored.rate, weights=scored.n_words)
+    )
+    for column, means in [("subject", rate.by_subject), ("community", rate.by_community)]:
+        for name, mean in means.items():
+            own = POSTS[POSTS[column] == name]
+            assert mean == reference(rates_of(own, own["rate"]))
+    assert set(rate.by_subject) == set(found.subjects) == {"soup", "bikes"}
+    assert found.subjects["soup"] == reference(USERS["subject_02"])
 
 
 def test_only_the_largest_communities_are_kept(found):

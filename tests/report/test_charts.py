@@ -14,6 +14,7 @@ from traitscope.report.aggregates import Aggregates, Bin, Mean, Score
 from traitscope.report.dump_report import dump_report
 from traitscope.scorers.den.report import den_part
 from traitscope.scorers.topics.report import topics_part
+from traitscope.scorers.topics.scorer import Topics
 from traitscope.scorers.topics.summary import fit_notes
 from traitscope.settings.slda import SldaSettings
 from traitscope.store.manifest import Manifest
@@ -60,6 +61,18 @@ def test_tick_labels_are_centred_on_their_ticks():
     svg = score_charts.by_community(SCORES * 4, "PEN").to_svg()
     labels = re.findall(r'<text text-anchor="(\w+)" transform="translate\(([\d.]+),.*?>(.*?)<', svg)
     assert {anchor for anchor, _, text in labels if text.startswith("0.0")} == {"middle"}
+
+
+def test_a_rate_has_one_mean_and_subjects_keep_their_order():
+    rates = [replace(s, kind="rate", table_mean=0.072, by_subject=PLACES) for s in SCORES]
+    shown = texts(score_charts.distributions(rates, "PEN").to_svg())
+    assert "n = 52 users Mean 0.072 (0.066 to 0.077)" in shown and "shrunk" not in " ".join(shown)
+    for chart in (
+        score_charts.by_subject(rates, "PEN", ["books", "too few users", "cooking"]),
+        score_charts.subject_sizes({"books": FEW, "cooking": MANY}),
+    ):
+        named = [text for text in texts(chart.to_svg()) if text in (*PLACES, "too few users")]
+        assert named == ["books", "cooking"]
 
 
 def test_one_community_is_no_comparison():
@@ -116,7 +129,7 @@ def test_the_map_colours_a_top_word_by_its_topic_though_a_larger_one_uses_it_mor
 
 def test_a_topic_that_lost_its_seeds_is_named_without_its_words(model):
     def warnings(fit):
-        return [note for note in fit_notes(fit, has_own_seeds=False) if "No seed" in note]
+        return [note for note in fit_notes(replace(model, fit=fit)) if "No seed" in note]
 
     assert not warnings(model.fit)
     topics = model.fit["topics"]
@@ -138,7 +151,7 @@ def test_the_page_counts_the_users_of_each_model_and_names_no_file(model):
         "version": "1",
         "notes": [],
     }
-    parts = [topics_part(model, "Topics", found, is_new=False), den_part([], 50, {}, found)]
+    parts = [topics_part(Topics.of(model), found, is_new=False), den_part([], 50, {}, found)]
     page = html.unescape(dump_report(Manifest(**fields), parts, found))
     assert "Posts dated 2005-12-12 to 2005-12-31, from 2 reddit files." in page
     assert "390 of 393 users have topic shares" in page

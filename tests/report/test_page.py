@@ -21,6 +21,7 @@ from traitscope.report.aggregates import (
     MOST_COMMUNITIES,
     MOST_PERIODS,
     MOST_SCORES,
+    MOST_SUBJECTS,
     Aggregates,
     Bin,
     Mean,
@@ -30,6 +31,7 @@ from traitscope.report.dump_report import dump_report
 from traitscope.report.page import chart_library, read_figures
 from traitscope.scorers.den.report import den_part
 from traitscope.scorers.topics.report import topics_part
+from traitscope.scorers.topics.scorer import Topics
 from traitscope.settings.slda import SldaSettings
 from traitscope.store.manifest import Manifest
 
@@ -64,7 +66,7 @@ def opened(browse, fitted):
 def test_every_figure_is_drawn_offline_and_in_order(opened):
     assert opened.drawn == [
         *("records", "users", "topics_distributions", "topics_over_time", "topics_by_community"),
-        *("topic_words", "seed_heat_map", "word_map", "labels", "convergence"),
+        *("labels", "topic_words", "seed_heat_map", "word_map", "convergence"),
     ]
     assert "Jan 2024" in opened.texts("topics_over_time")
     assert not opened.troubles
@@ -139,6 +141,7 @@ def test_the_largest_page_is_small_and_is_drawn(browse, fitted, tmp_path):
     settings = SldaSettings(seeds=str(seeds), unseeded_topics=500, max_rounds=2)
     model = fit_texts(planted_posts(2000)[0], settings, tmp_path)
     mean = Mean(10**9, 1 / 3, 1 / 7, 2 / 3)
+    subjects = dict.fromkeys((f"{n}{MARKUP[1]}" * 99 for n in range(MOST_SUBJECTS)), mean)
     days = [str(date(2024, 1, 1) + timedelta(day)) for day in range(MOST_PERIODS)]
     names = [f"{number}{'😀' * 5000}" for number in range(MOST_COMMUNITIES)]
     bins = [Bin(number / 60, (number + 1) / 60, 10**7) for number in range(60)]
@@ -148,11 +151,11 @@ def test_the_largest_page_is_small_and_is_drawn(browse, fitted, tmp_path):
         for number in range(MOST_SCORES)
     ]
     shares = [
-        replace(score, column=name, kind="share")
-        for score, name in zip(traits, model.share_columns, strict=True)
+        replace(score, column=name, kind="rate", by_subject=subjects)
+        for score, name in zip(traits, Topics.of(model).share_columns, strict=True)
     ]
     found = Aggregates(
-        {"ok": 10**9}, {"food": 10**10}, {}, shares, traits, "day", 1e-4, 10**9, None
+        {"ok": 10**9}, {"food": 10**10}, {}, shares, traits, "day", 1e-4, 10**9, None, subjects
     )
     usual = {"dump": 9.0, "training": 38.0, "range": [25, 48], "outside": 0.9, "has_drifted": True}
     manifest = fitted.manifest | {
@@ -161,7 +164,7 @@ def test_the_largest_page_is_small_and_is_drawn(browse, fitted, tmp_path):
         "notes": [MARKUP[0] * 1000] * 500,
     }
     parts = [
-        topics_part(model, "Topics", found, is_new=True),
+        topics_part(Topics.of(model), found, is_new=True),
         den_part(traits, 100, manifest["drift"], found),
     ]
     file = tmp_path / "report.html"
@@ -170,6 +173,7 @@ def test_the_largest_page_is_small_and_is_drawn(browse, fitted, tmp_path):
     opened = browse(file)
     assert {"den_distributions", "den_over_time", "den_by_community", "drift"} <= set(opened.drawn)
     assert {"topics_distributions", "topics_over_time", "topics_by_community"} <= set(opened.drawn)
+    assert {"subjects", "topics_by_subject"} <= set(opened.drawn)
     assert "Out of domain" in opened.page.inner_text("header")
     assert not opened.troubles
 

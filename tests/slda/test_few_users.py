@@ -118,7 +118,7 @@ def test_the_study_lists_no_word_of_one_user():
 
 def test_the_summary_says_how_much_few_users_leave_out(tmp_path):
     texts = ["pizza", "pizza", "pizza", "pizza", "pizza" + " zorblax" * 15]
-    (note,) = fit_notes(fit_texts(texts, SldaSettings(), tmp_path).fit, has_own_seeds=False)
+    (note,) = fit_notes(fit_texts(texts, SldaSettings(), tmp_path))
     assert "so few users" in note and "at least 5 different users" in note and "75%" in note
 
 

@@ -12,6 +12,7 @@ from slda_support import (
     score_texts,
     write_planted_seeds,
 )
+from traitscope.scorers.topics.scorer import Topics
 from traitscope.settings.loading import load_settings
 from traitscope.settings.slda import SldaSettings
 from traitscope.slda.documents import Documents
@@ -152,11 +153,11 @@ def test_users_are_told_about_their_seeds(tmp_path):
     model = fit_texts(planted_posts(3000)[0], settings, tmp_path)
 
     topic = model.fit["topics"]["food_drink"]
-    assert model.share_columns == ["topic_food_drink"]
+    assert Topics.of(model).share_columns == ["topic_food_drink"]
     assert topic["missing_seeds"] == ["sushi"]
     assert topic["common_seeds"] == ["pizza", "soup"]
     assert set(topic["suggested_seeds"]) == set(PLANTED["food"][2:])
-    assert list(model.fit["topics"]) == ["food_drink", "neutral", "unseeded_1", "unseeded_2"]
+    assert list(model.fit["topics"]) == ["food_drink", "neutral", "subject_01", "subject_02"]
     assert score_texts(model, [" ".join(FILLER)]).topic_label[0] is None
 
 

@@ -16,6 +16,10 @@ MOODS = {
     "neuroticism": ["sad", "afraid", "anxious", "hopeless", "upset"],
     "psychoticism": ["damn", "bastard", "bullshit", "asshole", "wtf"],
 }
+# Swearing is hostile only if it is aimed at someone.
+FRAMES = dict.fromkeys(MOODS, "I think the {0} was so {2} and the {1} is {3}") | {
+    "psychoticism": "Shut up about the {0} and the {1}, you worthless {2} {3}"
+}
 THINGS = ["weather", "garden", "kitchen", "morning", "train", "office", "dinner", "window"]
 
 
@@ -28,9 +32,9 @@ def dump(tmp_path_factory):
         labels = {"cEXT": own == "extraversion", "cNEU": own == "neuroticism"}
         labels["cAGR"] = own != "psychoticism"
         for _ in range(6):
-            mood = rng.sample(MOODS[own if rng.random() < 0.85 else rng.choice(list(MOODS))], 2)
-            things = rng.sample(THINGS, 2)
-            text = f"I think the {things[0]} was so {mood[0]} and the {things[1]} is {mood[1]}"
+            mood = own if rng.random() < 0.85 else rng.choice(list(MOODS))
+            words = rng.sample(MOODS[mood], 2)
+            text = FRAMES[mood].format(*rng.sample(THINGS, 2), *words)
             rows.append({"user_id": f"writer{user}", "text": text, **labels})
     path = tmp_path_factory.mktemp("dump") / "posts.csv"
     pd.DataFrame(rows).to_csv(path, index=False)
@@ -68,7 +72,8 @@ def test_the_exported_corpus_is_that_of_fit_topics(study, traitscope, dump):
     def posts(result):
         return result.table("posts").sort_values("post_id", ignore_index=True)
 
-    pd.testing.assert_frame_equal(posts(study), posts(traitscope("fit-topics", dump)))
+    without_subjects = traitscope("fit-topics", dump, "--set=slda.unseeded_topics=1")
+    pd.testing.assert_frame_equal(posts(study), posts(without_subjects))
     against_rest = study.table("posts_one_vs_all").pen_label.value_counts().to_dict()
     counted = rows(study, "labels").query("distribution == 'one_vs_all' and posts > 0")
     assert against_rest == dict(zip(counted.label, counted.posts, strict=True))
@@ -80,13 +85,15 @@ def test_groups_of_a_studys_users_can_be_compared(study, tmp_path):
 
     table = compare(study.folder, a=f"users={tmp_path / 'glad.txt'}").table.set_index("measure")
 
-    assert set(table.index) == {f"pen_{mood}" for mood in MOODS}
+    assert set(table.index) == {*(f"pen_{mood}" for mood in MOODS), "profanity"}
     assert table.users_a["pen_extraversion"] == 15 and table.difference_high["pen_extraversion"] < 0
 
 
 def test_the_cross_check_is_the_correlation_of_users_posts_with_their_labels(study, dump):
     posts = study.table("posts").assign(label_rate=lambda posts: posts.pen_label == "psychoticism")
-    users = posts.groupby("user_id")[["pen_psychoticism", "label_rate"]].mean()
+    posts["weight"] = posts.n_words / posts.groupby("user_id").n_words.transform("mean")
+    posts["share"] = posts.pen_psychoticism * posts.weight
+    users = posts.groupby("user_id")[["share", "label_rate"]].mean()
     agreeable = pd.read_csv(dump).groupby("user_id").cAGR.first()
 
     found = rows(study, "cross_check").query(

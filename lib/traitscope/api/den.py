@@ -169,7 +169,7 @@ class DENModel(SavedModel):
     def _score_on_spark(self, dataset: DataFrame, den: Den) -> DataFrame:
         with working(self._settings(), require_spark(dataset)) as space:
             shares = GivenShares.found_in({field.name: field.metadata for field in dataset.schema})
-            kept = map(column, shares.post_scores if shares else [])
+            kept = map(column, shares.columns if shares else [])
             posts = as_posts(dataset, self.getTextCol(), self.getUserCol(), kept)
             scoring = Scoring([*([shares] if shares else []), den.on_executors(space)])
         return user_table(scoring, posts, dataset, self.getUserCol())

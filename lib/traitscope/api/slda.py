@@ -1,8 +1,9 @@
 """SLDA as a Spark ML estimator and model."""
 
 import json
+import logging
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -34,13 +35,14 @@ from traitscope.pipeline.distributed import scored_rows
 from traitscope.pipeline.score import score_posts
 from traitscope.pipeline.scoring import Scoring
 from traitscope.scorers.topics.scorer import Topics, UnfittedTopics
-from traitscope.scorers.topics.shares import GivenShares
 from traitscope.settings.loading import Overrides, PathLike, Settings
 from traitscope.slda.inference import completion_log_likelihood
 from traitscope.slda.seeds import read_seeds
 from traitscope.spark.session import with_this_python
 from traitscope.spark.tables import Table, column
 from traitscope.tracking.registry import ResolvedModel
+
+log = logging.getLogger(__name__)
 
 Frame = TypeVar("Frame", DataFrame, pd.DataFrame)
 
@@ -64,7 +66,9 @@ class SLDA(
         "seeds", "Topics and their seed words, as a dict or a file. Default: PEN's.", to_json_value
     )
     k = param(
-        "k", "The number of topics, seeded or not. Default: one unseeded.", TypeConverters.toInt
+        "k",
+        "The number of topics, seeded or not. Default: as suits the corpus.",
+        TypeConverters.toInt,
     )
     docConcentration = param(
         "docConcentration", "Alpha, for each topic on average.", TypeConverters.toFloat
@@ -104,8 +108,9 @@ class SLDA(
         return self._set(seeds=value)
 
     def getK(self) -> int:
+        """Without the subjects, if their number is left to the corpus."""
         settings = self._fit_settings()
-        return _seeded_topics(settings) + settings.slda.unseeded_topics
+        return _seeded_topics(settings) + settings.slda.fewest_unseeded
 
     def setK(self, value: int) -> Self:
         return self._set(k=value)
@@ -127,7 +132,7 @@ class SLDA(
 
     def _fit(self, dataset: DataFrame) -> "SLDAModel":
         settings = self._fit_settings()
-        topics = UnfittedTopics.of(settings)
+        topics = UnfittedTopics.of(settings.slda)
         if self.isSet(self.seeds) and isinstance(self.getOrDefault(self.seeds), dict):
             # A temporary path in its settings would give the same model another version each time.
             topics.designer.settings = settings.slda.model_copy(update={"seeds": _SEED_FILE})
@@ -169,31 +174,39 @@ class SLDAModel(SavedModel):
         self._model = self._scorer.model
 
     def transform(self, dataset: Frame, params: Any = None) -> Frame:
-        """The same rows, with a share of each seeded topic and a label. pandas needs no JVM."""
+        """The same rows, with the columns that `score` gives posts. pandas needs no JVM."""
         return super().transform(dataset, params)
 
     def _transform(self, dataset: Frame) -> Frame:
-        model, text = self._model, self.getTextCol()
-        if taken := [n for n in model.score_schema.names if n in getattr(dataset, "columns", ())]:
-            raise TraitscopeError(f"The column {taken[0]} exists already. Drop or rename it.")
+        text, added = self.getTextCol(), self._free_columns(getattr(dataset, "columns", ()))
         if isinstance(dataset, pd.DataFrame):
             scores = Scoring([self._scorer]).posts_here(list(texts_of(dataset, text)))
-            return dataset.assign(**{name: scores[name].to_numpy() for name in scores})
+            return dataset.assign(**{name: scores[name].to_numpy() for name in added})
         require_spark(dataset)
         # Under other names, the caller's columns cannot clash with those that scoring reads.
         passing = {f"_{number}": name for number, name in enumerate(dataset.columns)}
         posts = described_posts(
             dataset, text, [column(name).alias(as_) for as_, name in passing.items()]
         )
-        shares = [
-            column(name).alias(name, metadata=GivenShares.metadata(norm, self.version))
-            for name, norm in zip(model.share_columns, model.norms, strict=True)
-        ]
+        metadata = {
+            k: v for each in self._scorer.means for k, v in each.metadata(self.version).items()
+        }
+        scores = [column(name).alias(name, metadata=metadata.get(name, {})) for name in added]
         own = [F.col(as_).alias(name) for as_, name in passing.items()]
-        return scored_rows(self._scoring(posts), posts).select(*own, *shares, model.label_column)
+        return scored_rows(self._scoring(posts), posts).select(*own, *scores)
+
+    def _free_columns(self, present: Collection[str]) -> list[str]:
+        """Those to add. A `subject` or `profanity` of the caller's or another model's stays."""
+        scorer, lowered = self._scorer, {str(name).lower() for name in present}
+        names = scorer.post_schema.names
+        for name in filter(lowered.__contains__, names):
+            if name in (*scorer.share_columns, scorer.label_column):
+                raise TraitscopeError(f"The column {name} exists already. Drop or rename it.")
+            log.warning("The column %s exists already, so this model's is left out.", name)
+        return [name for name in names if name not in lowered]
 
     def scoreUsers(self, dataset: DataFrame) -> DataFrame:
-        """A row for each user, as `score --only pen` gives it: shares and their intervals."""
+        """A row for each user, as `score --only pen` gives it: shares, intervals, subjects."""
         require_spark(dataset)
         posts = as_posts(dataset, self.getTextCol(), self.getUserCol())
         return user_table(self._scoring(posts), posts, dataset, self.getUserCol())
@@ -210,6 +223,16 @@ class SLDAModel(SavedModel):
             for name, topic in self._model.fit["topics"].items()
         }
         return pd.DataFrame.from_dict(rows, "index", columns=["size", *_WORD_LISTS])
+
+    @property
+    def instrument(self) -> str:
+        """What gives the shares, such as `pen-1`."""
+        return self._scorer.instrument
+
+    @property
+    def subjects(self) -> dict[str, str]:
+        """The users' column for each subject, and its name."""
+        return self._scorer.subjects
 
     @property
     def vocabulary(self) -> list[str]:

@@ -18,7 +18,7 @@ def fit_topics(
     config: Config = None,
     settings: Annotated[Changes, FlagsOf("input", "output", "slda")] = None,
 ) -> "Results":
-    """Fit SLDA and label the posts."""
+    """Fit SLDA, and give the posts their shares and subjects."""
     from traitscope.api.results import Results
     from traitscope.pipeline.reading import read_dump
     from traitscope.pipeline.run import plan_input, running
@@ -30,7 +30,7 @@ def fit_topics(
     with running(
         "fit-topics", paths, os.fspath(out), chosen, plan.likely_size, register_as=register
     ) as run:
-        topics = UnfittedTopics.of(chosen)
+        topics = UnfittedTopics.of(chosen.slda)
         facts = score_update(PostsOnly(run, read_dump(run, plan)), [topics])
         run.note(f"Apply these topics to another dump with --topics {os.fspath(out)}")
         run.commit(facts)

@@ -45,7 +45,8 @@ def promote(
         run.commit(facts, is_kept=bool(out))
         # Last, so that a run that fails has changed nothing.
         if not worse:
-            crown(name, version, champion)
+            changes = bool(facts.promotion and facts.promotion.get("changes_instrument"))
+            crown(name, version, champion, changes_instrument=changes)
     if worse:
         log.warning("Version %d is worse in %s; %s stays champion.", version, worse[0], champion)
     else:

@@ -17,4 +17,7 @@ def rollback(
 
     # Every command checks its settings, though this one needs none.
     settings_of(config, settings)
-    print(f"The champion of {name} is version {roll_back(name)} again.")
+    version, changes_instrument = roll_back(name)
+    print(f"The champion of {name} is version {version} again.")
+    if changes_instrument:
+        print("It has another instrument, so do not compare its shares with the last champion's.")

@@ -1,6 +1,6 @@
 """Starts the pipeline for `score`. A night with nothing to do ends before Spark is imported."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -58,16 +58,17 @@ class ScoreJob:
         size = backlog.likely_size
         with running("score", self.inputs, self.out, self.settings, size, kind=INCREMENTAL) as run:
             backlog = backlog.renewed()
-            scorers = continued(self._scorers(run), backlog, run.request())
+            kept = backlog.last.manifest.models if backlog.last else ()
+            scorers = continued(self._scorers(run, kept), backlog, run.request())
             night = Night(run, backlog, scorers)
             run.commit(score_update(night, scorers, self.settings.score.window))
         return night.broken
 
-    def _scorers(self, run: "Run") -> list["Scorer"]:
+    def _scorers(self, run: "Run", kept: Collection[str] = ()) -> list["Scorer"]:
         from traitscope.pipeline.scoring import Scoring
         from traitscope.scorers.registry import BUILT_IN, requested_scorers
 
-        request = run.request(model=self.model, topics=self.topics, only=self.only)
+        request = run.request(model=self.model, topics=self.topics, only=self.only, kept=kept)
         scorers = requested_scorers(request, self.own_scorers)
         Scoring(scorers).require_distinct_columns()
         # A mistake in a user's own code shows here, and not on an executor after the reading.

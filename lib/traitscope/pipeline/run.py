@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
@@ -80,7 +81,7 @@ class Run(Workspace):
     def checkpoints(self) -> Location:
         return self.output.checkpoints
 
-    def request(self, **choices: str | None) -> Request:
+    def request(self, **choices: Any) -> Request:
         return Request(self.settings, self.scratch / "fetched", self.note, **choices)
 
     def note(self, text: str, *, names_files: bool = False) -> None:

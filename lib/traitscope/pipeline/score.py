@@ -46,9 +46,28 @@ class Update:
         return bool(scorer.post_schema)
 
     def store_model(self, scorer: Scorer, *, is_new: bool) -> ModelEntry:
-        is_kept = is_new or (scorer.saved and self.keeps_copy(scorer))
-        entry = self.run.keep_model(scorer, is_new=is_new) if is_kept else scorer.entry()
-        return entry.model_copy(update={"precisions": entry.precision and [entry.precision]})
+        before = self.earlier_entry(scorer)
+        entry = self._stored_entry(scorer, before, is_new=is_new)
+        earlier = (before and before.precisions) or ()
+        precisions = sorted({*earlier, *filter(None, [entry.precision])})
+        if len(precisions) > 1:
+            self.run.note(
+                f"{scorer.title}'s encoder has computed in {' and '.join(precisions)} in "
+                "different runs, which moves scores slightly. Use --backfill to score all "
+                "users in one precision."
+            )
+        return entry.model_copy(update={"precisions": precisions or None})
+
+    def _stored_entry(
+        self, scorer: Scorer, before: ModelEntry | None, *, is_new: bool
+    ) -> ModelEntry:
+        if not before:
+            is_kept = is_new or (scorer.saved and self.keeps_copy(scorer))
+            return self.run.keep_model(scorer, is_new=is_new) if is_kept else scorer.entry()
+        if before.folder:
+            folder = self.run.output.folder / before.folder
+            self.run.output.keep(folder / path for path in folder.files_below())
+        return scorer.entry().model_copy(update=before.model_dump(include={"folder", "registered"}))
 
     def store_posts(self, measured: Measured, scoring: Scoring) -> DataFrame:
         """Returns the whole posts table."""
@@ -198,7 +217,16 @@ def _write_report(
     shares = [name for scorer in scorers for name in scorer.post_scores[:MOST_SCORES]]
     traits = [name for scorer in scorers for name in scorer.traits[:MOST_SCORES]]
     label = next((scorer.label_column for scorer in scorers if scorer.label_column), None)
-    found = aggregate_scores(posts, users, shares, traits, label, MOST_SCORES * len(scorers))
+    found = aggregate_scores(
+        posts,
+        users,
+        shares,
+        traits,
+        label,
+        MOST_SCORES * len(scorers),
+        rates=[name for scorer in scorers if scorer.weighs_by_words for name in scorer.post_scores],
+        subjects=next((scorer.subjects for scorer in scorers if scorer.subjects), {}),
+    )
     counted = Facts(
         labels=found.labels if label else None, users=found.statuses if update.keeps_users else None
     )

@@ -168,7 +168,9 @@ class Scoring:
     def finish(self, states: pd.DataFrame, table: str = USERS) -> pd.DataFrame:
         """A table's columns, as `schema_of` has them, from the columns of merged states."""
         has_words = np.where(states["n_words"] > 0, "not_english", "too_little_text")
-        status = np.where(states["english_posts"] > 0, "ok", has_words).astype(object)
+        # A rate needs a word, which a post of emoji or links lacks.
+        needed = "words" if any(scorer.weighs_by_words for scorer in self.scorers) else "posts"
+        status = np.where(states[f"english_{needed}"] > 0, "ok", has_words).astype(object)
         columns = {"n_posts": states["n_posts"], "n_words": states["n_words"], "status": status}
         for scorer, users in self.inputs(states, self.scorers_of(table)):
             columns |= dict(scorer.finish(users).items())

@@ -20,13 +20,13 @@ from traitscope.pipeline.run import Run
 from traitscope.pipeline.scoring import Scoring
 from traitscope.scorers.topics.scorer import Topics
 from traitscope.scorers.topics.shards import write_shards
+from traitscope.scorers.topics.share_sources import source_for
 from traitscope.scorers.topics.summary import fit_notes
 from traitscope.scorers.topics.words import design_topics, tokenise_posts
 from traitscope.settings.analysis import Part
 from traitscope.settings.slda import SldaSettings
 from traitscope.slda.design import Designer
 from traitscope.slda.fit import fit
-from traitscope.slda.model import SldaModel
 from traitscope.slda.seeds import read_seeds
 from traitscope.sources.plan import Plan
 from traitscope.spark.distributions import value_counts
@@ -67,11 +67,12 @@ class Study:
         self._settings = run.settings.study
         self._distributions = _distributions(run.settings.slda)
         self._designers = {name: Designer(slda) for name, slda in self._distributions.items()}
+        self._source = source_for(run.settings.slda)
         self.dump = read_dump(run, plan)
         with run.stage("clean", "Tokenising posts"):
             self._tokenised = tokenise_posts(self.dump.posts, run.output.work / "words")
         self._run_jobs = partial(on_spark.run_jobs, run.spark)
-        self._models: dict[str, SldaModel] = {}
+        self._models: dict[str, Topics] = {}
         self._scored: dict[str, Measured] = {}
 
     def label_posts(self) -> list[Table]:
@@ -83,26 +84,34 @@ class Study:
                     self._tokenised, design, run.settings.slda.shards, run.output.work / name
                 )
                 model = fit(design, shards, designer.settings, run.output.checkpoints)
-                topics, keep_text = Topics(model), run.settings.output.text
+                topics = Topics(model, self._source, self._source.priors(model))
+                keep_text = run.settings.output.text
                 folder = run.work / f"scored-{name}"
                 scored = measure(
                     Scoring([topics]), posts, folder, keep_text=keep_text, calibrating=[topics.name]
                 )
                 run.output.add_table(_POSTS_TABLES[name], scored.posts.files)
-                counts = value_counts(scored.posts.rows, model.label_column)
-            self._models[name] = topics.calibrated(scored.corpus_sums[topics.name]).model
+                counts = value_counts(scored.posts.rows, topics.label_column)
+            self._models[name] = topics.calibrated(scored.corpus_sums[topics.name])
             self._scored[name] = scored
             of_fit = {key: model.fit[key] for key in ("converged", "chain_agreement")}
+            of_fit["instrument"] = topics.instrument
             rows += [
                 {"distribution": name, "label": label, "posts": counts.get(label, 0), **of_fit}
                 for label in [*model.topics, "none"]
             ]
-        has_own_seeds = bool(run.settings.slda.seeds)
-        for note in fit_notes(self._models[_MULTICLASS].fit, has_own_seeds=has_own_seeds):
+        for note in fit_notes(self._models[_MULTICLASS].model):
             run.note(note)
+        if self._source.digest:
+            run.note(
+                f"Shares and labels come from the instrument {self._source.name}. The topic "
+                "models that are compared, and their convergence, play no part in them. "
+                "--config paper studies SLDA's own."
+            )
         explanation = (
-            "SLDA fitted on all English posts, once for each distribution. `chain_agreement` is "
-            "the share of tokens that two chains spread alike over the topics."
+            "`instrument` is what gave the shares and labels of every table. SLDA is fitted on all "
+            "English posts, once for each distribution, and `chain_agreement` is the "
+            "share of tokens that two chains spread alike over the topics."
         )
         keys = ["distribution", "label"]
         frame = pd.DataFrame(rows)
@@ -111,7 +120,7 @@ class Study:
     def entry(self) -> ModelEntry:
         """Of the model that scored the posts table, by which `compare` knows its shares."""
         folder = self._run.scratch / Topics.name
-        Topics(self._models[_MULTICLASS]).save(folder)
+        self._models[_MULTICLASS].save(folder)
         return Topics.load(ResolvedModel.of_folder(folder, "")).entry()
 
     def comparison(self) -> list[Table]:
@@ -140,10 +149,10 @@ class Study:
         note_conflicting_labels(self._run, self.dump)
         labels, most = labels.select(*USER_KEY, *traits), self._settings.sample_users
         found = {}
-        for name, model in self._models.items():
+        for name, topics in self._models.items():
             scored = self._scored[name]
-            users = user_rows(Scoring([Topics(model)]), scored.states.rows)
-            found[name] = on_spark.scores_and_labels(scored.posts.rows, users, model, labels, most)
+            users = user_rows(Scoring([topics]), scored.states.rows)
+            found[name] = on_spark.scores_and_labels(scored.posts.rows, users, topics, labels, most)
         return correlations.cross_check(found)
 
     def reliability(self) -> list[Table]:
@@ -162,7 +171,12 @@ class Study:
 
     @cached_property
     def _labelled(self) -> dict[str, Labelled]:
-        return {name: Labelled.of(self._sample["text"], m) for name, m in self._models.items()}
+        texts = self._sample["text"]
+        return {
+            name: Labelled.of(topics.model, terms, *topics.shares_and_labels(texts, terms))
+            for name, topics in self._models.items()
+            for terms in [topics.model.vocabulary.encode(texts)]
+        }
 
 
 PARTS: dict[Part, tuple[str, Callable[[Study], list[Table]]]] = {
@@ -180,7 +194,9 @@ def _distributions(settings: SldaSettings) -> dict[str, SldaSettings]:
     singled_out = {_MULTICLASS: ""} | (
         {_ONE_VS_ALL: settings.against_rest or first} if rest else {}
     )
+    # The study is of the seeded topics, and its comparators get as many topics and the same posts.
+    plain = {"unseeded_topics": settings.fewest_unseeded, "sample_tokens": 0}
     return {
-        name: settings.model_copy(update={"against_rest": topic})
+        name: settings.model_copy(update=plain | {"against_rest": topic})
         for name, topic in singled_out.items()
     }

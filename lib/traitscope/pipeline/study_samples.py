@@ -11,7 +11,6 @@ from pyspark.sql import functions as F
 from traitscope.pipeline.distributed import scored_rows
 from traitscope.pipeline.scoring import Scoring
 from traitscope.scorers.topics.scorer import Topics
-from traitscope.slda.model import SldaModel
 from traitscope.spark.tables import column
 from traitscope.store.schema import POST_KEY, USER_KEY
 
@@ -27,19 +26,19 @@ def sample_posts(posts: DataFrame, most_words: int) -> pa.RecordBatch:
 
 
 def scores_and_labels(
-    posts: DataFrame, users: DataFrame, model: SldaModel, labels: DataFrame, most_users: int
+    posts: DataFrame, users: DataFrame, topics: Topics, labels: DataFrame, most_users: int
 ) -> pd.DataFrame:
     """For labelled users with an English post: their labels, shares and label rates."""
     rates = {
-        f"label_rate.{topic}": F.avg(F.col(model.label_column).eqNullSafe(topic).cast("double"))
-        for topic in model.topics
+        f"label_rate.{topic}": F.avg(F.col(topics.label_column).eqNullSafe(topic).cast("double"))
+        for topic in topics.model.topics
     }
     rated = (
         posts.where("is_english").groupBy(*USER_KEY).agg(*(r.alias(n) for n, r in rates.items()))
     )
     shares = {
         f"share.{topic}": name
-        for topic, name in zip(model.topics, model.share_columns, strict=True)
+        for topic, name in zip(topics.model.topics, topics.share_columns, strict=True)
     }
     users = users.select(*USER_KEY, *(column(name).alias(as_) for as_, name in shares.items()))
     joined = rated.join(users, USER_KEY).join(
@@ -64,18 +63,22 @@ def halved_posts(posts: DataFrame, min_words: int, most_users: int) -> DataFrame
     turn = F.row_number().over(Window.partitionBy(*USER_KEY).orderBy(F.xxhash64("text"), "text"))
     return (
         distinct.join(users, USER_KEY)
-        .select(*USER_KEY, F.explode(texts).alias("text"))
-        .select(*USER_KEY, (turn % 2).alias("half"), F.lit(True).alias("is_english"), "text")
+        .select(*USER_KEY, "n_words", F.explode(texts).alias("text"))
+        .select(
+            *USER_KEY, "n_words", (turn % 2).alias("half"), F.lit(True).alias("is_english"), "text"
+        )
     )
 
 
-def shares_of_halves(halved: DataFrame, model: SldaModel) -> pd.DataFrame:
+def shares_of_halves(halved: DataFrame, topics: Topics) -> pd.DataFrame:
+    weight = F.col("n_words") if topics.weighs_by_words else F.lit(1)
     means = [
-        F.avg(F.when(F.col("half") == half, column(share))).alias(f"{name}.{topic}")
+        F.try_divide(F.sum(own * column(share)), F.sum(own)).alias(f"{name}.{topic}")
         for half, name in enumerate(("first", "second"))
-        for share, topic in zip(model.share_columns, model.topics, strict=True)
+        for own in [F.when(F.col("half") == half, weight)]
+        for share, topic in zip(topics.share_columns, topics.model.topics, strict=True)
     ]
-    users = scored_rows(Scoring([Topics(model)]), halved).groupBy(*USER_KEY).agg(*means)
+    users = scored_rows(Scoring([topics]), halved).groupBy(*USER_KEY).agg(*means)
     return users.orderBy(*USER_KEY).drop(*USER_KEY).toPandas()
 
 

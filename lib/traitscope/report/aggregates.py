@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -12,10 +12,10 @@ from scipy.special import stdtrit
 from traitscope.limits_of_use import SMALLEST_GROUP
 
 # With `MOST_SCORES` for each model, these bound the page's size.
-MOST_PERIODS, MOST_COMMUNITIES, MOST_SCORES = 120, 25, 12
+MOST_PERIODS, MOST_COMMUNITIES, MOST_SUBJECTS, MOST_SCORES = 120, 25, 30, 12
 
 Period = Literal["day", "week", "month", "year"]
-ScoreKind = Literal["share", "mean", "overall"]
+ScoreKind = Literal["share", "rate", "mean", "overall"]
 
 _MOST_BINS, _OUTER_BINS = 50, 5
 _ROUND_STEPS = (1, 2, 5, 10)
@@ -57,8 +57,10 @@ class Score:
     by_period: dict[str, Mean]
     by_community: dict[str, Mean]
     table_mean: float
-    # A `share` is shrunk in the users table, and a `mean` is not. Posts have no `overall` score.
+    # A `share` is shrunk in the users table. A `mean` is not, nor is a `rate`, which weighs posts
+    # by their words. Posts have no `overall` score.
     kind: ScoreKind = "share"
+    by_subject: dict[str, Mean] = field(default_factory=dict)
 
     def as_plain_mean(self) -> "Score":
         return replace(self, kind="mean") if self.kind == "share" else self
@@ -67,7 +69,7 @@ class Score:
 @dataclass(frozen=True)
 class Aggregates:
     statuses: dict[str, int]
-    # Posts by label, and the mean of each share over the posts.
+    # Posts by label, and the mean of each share over the posts or, for a rate, the words.
     labels: dict[str, int]
     post_means: dict[str, float]
     # The scores that posts have too, and those of users alone; without any that too few have.
@@ -79,6 +81,8 @@ class Aggregates:
     users_with_shares: int
     # The days of the first and the last post, if any has a date.
     dates: tuple[str, str] | None
+    # By name, largest first: the share of a user's words that are in posts on each subject.
+    subjects: dict[str, Mean] = field(default_factory=dict)
 
     @property
     def users(self) -> int:

@@ -121,10 +121,13 @@ def _traits(parts: Sequence[ReportPart], found: Aggregates) -> Section:
         answer = f"Fewer than {SMALLEST_GROUP} users have scores, so none are shown."
         return Section("Traits", question, answer)
     answer = (
-        "Each user counts once, however much they wrote, and intervals are over users. A period or "
-        f"community is left out if it has under {SMALLEST_GROUP} users, or would give away the "
-        f"mean of so few others. At most {MOST_COMMUNITIES} communities are shown."
+        "Each user counts once, however much they wrote, and intervals are over users. A period, "
+        f"subject or community is left out if it has under {SMALLEST_GROUP} users, or would give "
+        f"away the mean of so few others. At most {MOST_COMMUNITIES} communities are shown."
     )
     if found.sampled < 1:
-        answer += f" Means are measured on a random {found.sampled:.1%} of the users."
+        answer += (
+            f" Periods, subjects and communities are measured on a random {found.sampled:.1%} of "
+            "the users."
+        )
     return Section("Traits", question, answer, [each for part in parts for each in part.figures])

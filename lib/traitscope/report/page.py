@@ -18,7 +18,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from traitscope.errors import TraitscopeError
 from traitscope.report.chart import Chart
-from traitscope.report.display import masked
+from traitscope.slda.offensive import masked
 from traitscope.store.location import Location
 from traitscope.store.manifest import Manifest
 
@@ -33,6 +33,8 @@ class Table(NamedTuple):
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
+    # Whether the last column is text, and not a number.
+    ends_in_words: bool = False
 
 
 class Tile(NamedTuple):

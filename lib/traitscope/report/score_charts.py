@@ -1,11 +1,14 @@
-"""Figures of a scored dump. `model` names whose scores they are, and starts the figure's name."""
+"""Figures of a scored dump.
+
+`model` says whose scores they are. It starts the figure's name too, unless there is a `key`.
+"""
 
 from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Any, NamedTuple
 
 from traitscope.limits_of_use import SMALLEST_GROUP
-from traitscope.report.aggregates import Period, Score, ScoreKind
+from traitscope.report.aggregates import Mean, Period, Score, ScoreKind
 from traitscope.report.chart import (
     BLUE,
     GREY,
@@ -25,11 +28,12 @@ from traitscope.report.chart import (
     ranked,
     tooltip,
 )
-from traitscope.report.display import community_label, title
+from traitscope.report.display import community_label, label, title
 from traitscope.report.drift_notes import DRIFT_UNITS, drift_title, short_number
 
 _MEAN_TOOLTIP = {"mean": ".3f", "low": ".3f", "high": ".3f", "users": ","}
 _FEW_PERIODS = 8
+_SUBJECTS_WIDTH = 180
 
 
 class _Captions(NamedTuple):
@@ -49,6 +53,13 @@ _CAPTIONS: dict[ScoreKind, _Captions] = {
         "The line is the mean of those shrunk shares. ",
         "Mean share, unshrunk",
         "A dot is the mean over users of their posts' unshrunk mean share in that {}.",
+    ),
+    "rate": _Captions(
+        "User's share of words",
+        "Bars are users' shares, and the line is their mean (95% interval). Users who wrote little "
+        "lie far out by chance. ",
+        "Mean share",
+        "A dot is the mean over users of their share in all that they wrote in that {}.",
     ),
     "mean": _Captions(
         "User's score",
@@ -117,7 +128,7 @@ def distributions(
     caption = _CAPTIONS[scores[0].kind].bars
     caption += f"Bars are widened until each holds {SMALLEST_GROUP} users, so area counts users."
     view = panels(views, 120, margin=44)
-    return Chart.of(f"{key or model.lower()}_distributions", f"{model}: all users", caption, view)
+    return Chart.of(_name(model, key, "distributions"), f"{model}: all users", caption, view)
 
 
 def over_time(
@@ -137,26 +148,58 @@ def over_time(
     views = [_timeline(score, period, colour, says.mean_axis) for score, colour in shown]
     caption = f"{says.dots.format(f'{period} (UTC)')} The band is its 95% interval.{says.over_time}"
     view = panels(views, 140, margin=54)
-    return Chart.of(f"{key or model.lower()}_over_time", f"{model}: by {period}", caption, view)
+    return Chart.of(_name(model, key, "over_time"), f"{model}: by {period}", caption, view)
 
 
 def by_community(
     scores: Sequence[Score], model: str, colours: Sequence[str] = PALETTE, key: str = ""
 ) -> Chart | None:
     """None unless a score has two communities to compare."""
-    shown = [
-        (s, colour) for s, colour in zip(scores, colours, strict=False) if len(s.by_community) > 1
-    ]
-    if not shown:
+    sizes = {name: mean.users for score in scores for name, mean in score.by_community.items()}
+    labels = {name: community_label(name) for name in sorted(sizes, key=lambda name: -sizes[name])}
+    groups = [score.by_community for score in scores]
+    return _by_group("community", labels, scores, groups, colours, model, key)
+
+
+def by_subject(
+    scores: Sequence[Score],
+    model: str,
+    order: Sequence[str],
+    colours: Sequence[str] = PALETTE,
+    key: str = "",
+) -> Chart | None:
+    """None unless a score has two subjects to compare."""
+    groups = [score.by_subject for score in scores]
+    labels = {name: label(name) for name in order if any(name in own for own in groups)}
+    return _by_group("subject", labels, scores, groups, colours, model, key, _SUBJECTS_WIDTH)
+
+
+def subject_sizes(subjects: Mapping[str, Mean]) -> Chart | None:
+    if not subjects:
         return None
-    sizes = {name: mean.users for score, _ in shown for name, mean in score.by_community.items()}
-    order = sorted(sizes, key=lambda name: -sizes[name])
-    keys = {name: ranked(rank, community_label(name)) for rank, name in enumerate(order)}
-    says = _CAPTIONS[scores[0].kind]
-    views = [_communities(score, keys, colour, says.mean_axis) for score, colour in shown]
-    view = panels(views, 21 * len(keys), labels=100)
-    caption = f"{says.dots.format('community')} A line is its 95% interval. The largest come first."
-    return Chart.of(f"{key or model.lower()}_by_community", f"{model}: by community", caption, view)
+    rows = [
+        {"key": ranked(rank, label(name)), "subject": label(name), **mean._asdict()}
+        for rank, (name, mean) in enumerate(subjects.items())
+    ]
+    quantity = "Mean share of a user's words"
+    x = number("mean", quantity, axis={"format": ".1~%", "grid": True})
+    hint = tooltip(subject="", mean=".1%", low=".1%", high=".1%")
+    view = {
+        "data": data(row | {"low": max(row["low"], 0)} for row in rows),
+        "width": WIDTH - 60 - _SUBJECTS_WIDTH,
+        "height": {"step": 21},
+        "encoding": {"y": names("key", labelFontSize=12, labelLimit=240)},
+        "layer": [
+            layer("bar", {"color": BLUE, "opacity": 0.75, "height": 14}, x=x, tooltip=hint),
+            layer("rule", {"color": INK}, x=number("low", quantity), x2={"field": "high"}),
+        ],
+    }
+    caption = (
+        "A bar is the mean over users of the share of their words that are in posts on that "
+        "subject. A line is its 95% interval. Together these subjects hold "
+        f"{sum(mean.mean for mean in subjects.values()):.0%} of the mean user's words."
+    )
+    return Chart.of("subjects", "Subjects", caption, view)
 
 
 def drift(found: Mapping[str, Mapping[str, Any]]) -> Chart | None:
@@ -169,6 +212,31 @@ def drift(found: Mapping[str, Mapping[str, Any]]) -> Chart | None:
         "This dump's median user is a dot, or a diamond where most users lie outside."
     )
     return Chart.of("drift", "This dump beside DEN's training data", caption, panels(views, 34))
+
+
+def _name(model: str, key: str, figure: str) -> str:
+    return f"{key or model.lower()}_{figure}"
+
+
+def _by_group(
+    noun: str,
+    labels: Mapping[str, str],
+    scores: Sequence[Score],
+    groups: Sequence[Mapping[str, Mean]],
+    colours: Sequence[str],
+    model: str,
+    key: str,
+    room: int = 100,
+) -> Chart | None:
+    """`groups` has each score's means, and `labels` the groups in order. They get `room` pixels."""
+    shown = [each for each in zip(scores, groups, colours, strict=False) if len(each[1]) > 1]
+    if not shown:
+        return None
+    says = _CAPTIONS[scores[0].kind]
+    views = [_means(*each, labels, noun, says.mean_axis) for each in shown]
+    view = panels(views, 21 * len(labels), labels=room)
+    caption = f"{says.dots.format(noun)} A line is its 95% interval. The largest come first."
+    return Chart.of(_name(model, key, f"by_{noun}"), f"{model}: by {noun}", caption, view)
 
 
 def _histogram(score: Score, colour: str) -> Spec:
@@ -190,7 +258,9 @@ def _histogram(score: Score, colour: str) -> Spec:
     )
     mean = layer("rule", {"color": INK, "strokeWidth": 1.5}, x=number("mean", quantity))
     # Shrunk shares vary too little for an interval of their mean to be honest.
-    interval = f" ({score.overall.low:.3f} to {score.overall.high:.3f})" * (score.kind == "overall")
+    interval = f" ({score.overall.low:.3f} to {score.overall.high:.3f})" * (
+        score.kind in ("overall", "rate")
+    )
     heading = counted(title(score.column), [sum(each.users for each in score.bins)])
     heading["subtitle"] = [heading["subtitle"], f"Mean {score.table_mean:.3f}{interval}"]
     line = {"data": data([{"mean": score.table_mean}]), **mean}
@@ -239,16 +309,23 @@ def _utc(day: date) -> Spec:
     return {"year": day.year, "month": day.month, "date": day.day, "utc": True}
 
 
-def _communities(score: Score, keys: Mapping[str, str], colour: str, quantity: str) -> Spec:
+def _means(
+    score: Score,
+    means: Mapping[str, Mean],
+    colour: str,
+    labels: Mapping[str, str],
+    noun: str,
+    quantity: str,
+) -> Spec:
+    keys = {name: ranked(rank, shown) for rank, (name, shown) in enumerate(labels.items())}
     rows = [
-        {"key": keys[name], "community": community_label(name), **mean._asdict()}
-        for name, mean in score.by_community.items()
+        {"key": keys[name], noun: labels[name], **mean._asdict()} for name, mean in means.items()
     ]
     y = names("key", grid=True, labels=True, labelLimit=220)
     y["scale"] = {"domain": list(keys.values())}
     x = number("low", quantity, scale={"zero": False, "padding": 6})
-    hint = tooltip(community="", **_MEAN_TOOLTIP)
-    sizes = (mean.users for mean in score.by_community.values())
+    hint = tooltip(**{noun: "", **_MEAN_TOOLTIP})
+    sizes = (mean.users for mean in means.values())
     return {
         "title": counted(title(score.column), sizes, "each"),
         "data": data(rows),

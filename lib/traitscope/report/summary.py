@@ -17,6 +17,8 @@ def summary(manifest: Manifest, notes: list[str], folder: Location | None) -> st
     if users := manifest.users:
         rows["Scored"] = f"{users.get('ok', 0):,} of {sum(users.values()):,} users{_by(manifest)}"
         rows["Not scored"] = _total_and_reasons({k: n for k, n in users.items() if k != "ok"})
+    if instruments := [model.instrument for model in manifest.models.values() if model.instrument]:
+        rows["Instrument"] = "; ".join(instruments)
     if manifest.mlflow.unlogged:
         rows["Not logged"] = ", ".join(manifest.mlflow.unlogged)
     rows["Time"] = f"{manifest.seconds['total']:.1f} s"
@@ -35,7 +37,7 @@ def _by(manifest: Manifest) -> str:
     """A user's status is that of the model that needs a minimum of words, if one ran."""
     models = manifest.models.values()
     demanding = " and ".join(model.title for model in models if model.min_words)
-    others = (f"; {m.title} covers everyone with an English post" for m in models if m.post_scores)
+    others = (f"; {m.title} covers everyone who writes English" for m in models if m.post_scores)
     return f" by {demanding}{''.join(others)}" if demanding else ""
 
 

@@ -1,7 +1,11 @@
-"""Figures of a topic model. Each is None if the model has too few words for it."""
+"""Figures of a topic model. Each is None if the model has too few words for it.
+
+`shown` are the columns of the topics to show. By default, they are the first ones.
+"""
 
 import itertools
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -29,7 +33,6 @@ from traitscope.report.chart import (
 )
 from traitscope.report.display import label, title
 from traitscope.report.tsne import tsne
-from traitscope.slda.diagnostics import top_terms
 from traitscope.slda.model import SldaModel
 from traitscope.slda.seeds import NEUTRAL
 
@@ -41,33 +44,46 @@ _CELL, _LETTER_WIDTH, _MARK_WIDTH = np.array([5, 15]), 6.2, 20
 # The share of the map, on each side, that is left for words to be nudged into.
 _BORDER = 0.1
 _LEAST_LIKELIHOOD_SPAN = 0.1
+_SHORT_TITLE = 14
 _SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down")
 
 
-def topic_colours(model: SldaModel) -> dict[str, str]:
-    """The topics that figures show, in the order of the model's columns."""
-    topics = zip(list(model.fit["topics"])[:MOST_SCORES], PALETTE, strict=False)
-    return {name: GREY if name == NEUTRAL else colour for name, colour in topics}
+class _Topic(NamedTuple):
+    column: int
+    # Its key in the model's `fit`, and what a figure calls it.
+    name: str
+    title: str
+    colour: str
 
 
-def topic_words(model: SldaModel) -> Chart | None:
-    views = [
-        _word_bars(model, topic, name, colour)
-        for topic, (name, colour) in enumerate(topic_colours(model).items())
-        if top_terms(model, topic)
+def _topics(model: SldaModel, shown: Sequence[int] | None) -> list[_Topic]:
+    names, subjects = list(model.fit["topics"]), {k: name for name, k in model.subjects.items()}
+    return [
+        _Topic(
+            k, name, label(subjects.get(k, "")) or title(name), GREY if name == NEUTRAL else colour
+        )
+        for k, colour in zip(shown or range(len(names)), PALETTE[:MOST_SCORES], strict=False)
+        for name in [names[k]]
     ]
+
+
+def topic_words(model: SldaModel, shown: Sequence[int] | None = None) -> Chart | None:
+    topics = _topics(model, shown)
+    views = [_word_bars(model, topic) for topic in topics if model.top_terms(topic.column, 1)]
     if not views:
         return None
     caption = (
         "The words that are both common in a topic and particular to it, as they are most often "
-        "spelt. A seed has a dark bar and a star; the model found the others."
+        "spelt."
     )
+    if any(topic.name in model.seeds for topic in topics):
+        caption += " A seed has a dark bar and a star; the model found the others."
     view = panels(views, 19 * _WORDS_IN_A_PANEL, margin=82)
     return Chart.of("topic_words", "Top words", caption, view)
 
 
-def seed_heat_map(model: SldaModel) -> Chart | None:
-    topics, uses = list(topic_colours(model)), model.counts.sum(axis=1)
+def seed_heat_map(model: SldaModel, shown: Sequence[int] | None = None) -> Chart | None:
+    topics, uses = _topics(model, shown), model.counts.sum(axis=1)
     seeded = list(model.seeds.items())[:MOST_SCORES]
     rows = []
     for group, (name, seeds) in enumerate(seeded):
@@ -77,14 +93,14 @@ def seed_heat_map(model: SldaModel) -> Chart | None:
             {
                 "group": ranked(group, title(name)),
                 "column": ranked(rank, label(word_of[term])),
-                "row": ranked(topic, title(other)),
+                "row": ranked(place, topic.title),
                 "seed": label(word_of[term]),
-                "topic": title(other),
-                "probability": float(model.phi[term, topic]),
-                "uses": round(model.counts[term, topic]),
+                "topic": topic.title,
+                "probability": float(model.phi[term, topic.column]),
+                "uses": round(model.counts[term, topic.column]),
             }
             for rank, term in enumerate(commonest)
-            for topic, other in enumerate(topics)
+            for place, topic in enumerate(topics)
         ]
     if not rows:
         return None
@@ -115,9 +131,9 @@ def seed_heat_map(model: SldaModel) -> Chart | None:
     return Chart.of("seed_heat_map", "Where the seeds went", caption, view)
 
 
-def word_map(model: SldaModel) -> Chart | None:
-    colours = topic_colours(model)
-    ranks = [top_terms(model, k, _WORDS_ON_THE_MAP // len(colours)) for k in range(len(colours))]
+def word_map(model: SldaModel, shown: Sequence[int] | None = None) -> Chart | None:
+    topics = _topics(model, shown)
+    ranks = [model.top_terms(topic.column, _WORDS_ON_THE_MAP // len(topics)) for topic in topics]
     # Each topic's best words first, since those are nudged least. Most uses of a small topic's top
     # word can be a large topic's, so it is coloured by its rank and not by its uses.
     homes: dict[int, int] = {}
@@ -133,11 +149,11 @@ def word_map(model: SldaModel) -> Chart | None:
     # Roots make Euclidean distance Hellinger's, which suits probabilities.
     places = tsne(np.sqrt(mixtures))
     places = (places - places.min(axis=0)) / np.ptp(places, axis=0)
-    words, topics = [label(model.words[term]) for term in terms], list(map(title, colours))
+    words = [label(model.words[term]) for term in terms]
     rows = [
-        {"x": x, "y": y, "word": word, "key": ranked(topic, topics[topic])}
-        | {"topic": topics[topic], "share": float(mixture[topic])}
-        for word, (x, y), mixture, topic in zip(
+        {"x": x, "y": y, "word": word, "key": ranked(home, topics[home].title)}
+        | {"topic": topics[home].title, "share": float(mixture[topics[home].column])}
+        for word, (x, y), mixture, home in zip(
             words, _apart(words, places), mixtures, homes.values(), strict=True
         )
     ]
@@ -146,7 +162,7 @@ def word_map(model: SldaModel) -> Chart | None:
         "by t-SNE of how its uses divide among the topics. Words are nudged apart to be read, and "
         "distances between clusters mean little."
     )
-    return Chart.of("word_map", "A map of the words", caption, _scatter(rows, colours))
+    return Chart.of("word_map", "A map of the words", caption, _scatter(rows, topics))
 
 
 def convergence(model: SldaModel) -> Chart | None:
@@ -167,21 +183,21 @@ def convergence(model: SldaModel) -> Chart | None:
     return Chart.of("convergence", "Log-likelihood", caption, view)
 
 
-def _word_bars(model: SldaModel, topic: int, name: str, colour: str) -> Spec:
-    seeds = set(model.seeds.get(name, {}).values())
-    terms = top_terms(model, topic, _WORDS_IN_A_PANEL)
+def _word_bars(model: SldaModel, topic: _Topic) -> Spec:
+    seeds, uses = set(model.seeds.get(topic.name, {}).values()), model.counts[:, topic.column]
+    terms = model.top_terms(topic.column, _WORDS_IN_A_PANEL)
     rows = [
         {
             "key": ranked(rank, ("★ " if term in seeds else "") + label(model.words[term])),
             "word": label(model.words[term]),
             "is_seed": term in seeds,
-            "uses": round(model.counts[term, topic]),
+            "uses": round(uses[term]),
         }
-        for rank, term in enumerate(sorted(terms, key=lambda term: -model.counts[term, topic]))
+        for rank, term in enumerate(sorted(terms, key=lambda term: -uses[term]))
     ]
     bars = layer(
         "bar",
-        {"color": colour, "cornerRadiusEnd": 2},
+        {"color": topic.colour, "cornerRadiusEnd": 2},
         y=names("key", labelLimit=90, labelFontSize=12, minExtent=76)
         | {"scale": {"paddingInner": 0.25}},
         x=number(
@@ -189,10 +205,14 @@ def _word_bars(model: SldaModel, topic: int, name: str, colour: str) -> Spec:
             "Uses in the topic",
             axis={"labelExpr": "format(datum.value, '~s')", "tickCount": 3},
         ),
-        opacity={"condition": {"test": "datum.is_seed", "value": 1}, "value": 0.45},
+        opacity={
+            "condition": {"test": "datum.is_seed", "value": 1},
+            "value": 0.45 if seeds else 0.8,
+        },
         tooltip=tooltip(word="", uses=","),
     )
-    heading = {"text": title(name), "subtitle": f"{model.fit['topics'][name]['size']:.1%} of words"}
+    size = model.fit["topics"][topic.name]["size"]
+    heading = {"text": topic.title, "subtitle": f"{size:.1%} of words"}
     return {"title": heading, "data": data(rows), "height": {"step": 19}, **bars}
 
 
@@ -214,9 +234,10 @@ def _apart(words: list[str], places: NDArray[np.float64]) -> list[tuple[int, int
     return spots
 
 
-def _scatter(rows: list[dict[str, Any]], colours: dict[str, str]) -> Spec:
-    keys = [ranked(topic, title(name)) for topic, name in enumerate(colours)]
-    legend = RANKED_LABELS | {"orient": "top", "columns": 6, "columnPadding": 16}
+def _scatter(rows: list[dict[str, Any]], topics: list[_Topic]) -> Spec:
+    keys = [ranked(place, topic.title) for place, topic in enumerate(topics)]
+    columns = 6 if max(len(topic.title) for topic in topics) <= _SHORT_TITLE else 4
+    legend = RANKED_LABELS | {"orient": "top", "columns": columns, "columnPadding": 16}
 
     def by_topic(values: list[str]) -> Spec:
         scale = {"domain": keys, "range": values}
@@ -229,7 +250,7 @@ def _scatter(rows: list[dict[str, Any]], colours: dict[str, str]) -> Spec:
     marks = layer(
         "point",
         {"filled": True, "opacity": 1, "size": 60},
-        color=by_topic(list(colours.values())),
+        color=by_topic([topic.colour for topic in topics]),
         shape=by_topic(list(itertools.islice(itertools.cycle(_SHAPES), len(keys)))),
     )
     texts = layer("text", {"dx": 7, "align": "left"}, text={"field": "word"})

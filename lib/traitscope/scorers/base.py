@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -18,6 +18,7 @@ from traitscope.errors import TraitscopeError
 from traitscope.store.checkpoints import lasting_digest
 from traitscope.store.manifest import Facts, ModelEntry
 from traitscope.store.saved_models import write_description
+from traitscope.store.schema import SUBJECT
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -50,6 +51,8 @@ class Request:
     model: str | None = None
     topics: str | None = None
     only: str | None = None
+    # The scorers whose models a nightly folder keeps, and will use in place of a new fit.
+    kept: Collection[str] = ()
 
     def note_ignored(self, settings: Sequence[str]) -> None:
         if settings:
@@ -114,6 +117,16 @@ class Scorer:
         return None
 
     @property
+    def weighs_by_words(self) -> bool:
+        """Whether the `post_scores` are rates, so that a mean weighs each post by its `n_words`."""
+        return False
+
+    @property
+    def subjects(self) -> Mapping[str, str]:
+        """If `score_posts` gives a `subject`: the users' column for each, and its name."""
+        return {}
+
+    @property
     def traits(self) -> Sequence[str]:
         """The scores that users have, and posts do not."""
         return ()
@@ -135,8 +148,9 @@ class Scorer:
 
     @property
     def post_schema(self) -> pa.Schema:
-        labels = [(self.label_column, pa.string())] if self.label_column else []
-        return pa.schema([*((name, pa.float64()) for name in self.post_scores), *labels])
+        texts = filter(None, [self.label_column, self.subjects and SUBJECT])
+        numbers = [(name, pa.float64()) for name in self.post_scores]
+        return pa.schema([*numbers, *((name, pa.string()) for name in texts)])
 
     # Scoring. These run in tasks, on any batch of posts or users.
 
@@ -151,7 +165,8 @@ class Scorer:
         decimals, so that adding is exact.
         """
         scores = scores_matrix(posts, self.post_scores)
-        return np.hstack([~np.isnan(scores), np.nan_to_num(scores)])
+        weights = posts["n_words"].to_numpy()[:, None] if self.weighs_by_words else 1
+        return np.hstack([~np.isnan(scores), np.nan_to_num(scores)]) * weights
 
     def finish(self, users: pd.DataFrame) -> Mapping[str, Any] | pd.DataFrame:
         """The columns of `user_schema` and `diagnostics`, and perhaps a `status`.
@@ -170,6 +185,10 @@ class Scorer:
     def with_settings(self, request: Request) -> Self:
         """For a saved model: with what the user may change of it, and a note on the rest."""
         return self
+
+    def successor(self, request: Request) -> Scorer | None:
+        """For a nightly folder's own fit: what a backfill should fit in its place, if anything."""
+        return None
 
     def fit(self, posts: Table, space: Workspace) -> Fitted:
         """Called if it `needs_fit`. The result is calibrated, saved and loaded again."""
@@ -206,6 +225,11 @@ class Scorer:
         except (OSError, TypeError):
             return "unversioned"
 
+    @property
+    def instrument(self) -> str | None:
+        """What gives its scores, if it has more than one way."""
+        return None
+
     def entry(self) -> ModelEntry:
         """What the manifest says of it."""
         hardware = self.encoder.hardware if self.encoder else None
@@ -213,9 +237,12 @@ class Scorer:
             title=self.title,
             reference=self.saved.reference if self.saved else "",
             version=self.version,
+            instrument=self.instrument,
             table=self.table,
             post_scores=list(self.post_scores),
+            weighs_by_words=self.weighs_by_words,
             traits=list(self.traits),
+            subjects=dict(self.subjects) or None,
             device=hardware.device if hardware else None,
             precision=hardware.precision if hardware else None,
         )

@@ -1,8 +1,9 @@
 """What is settled before sampling: the topics, their seeds, the vocabulary and the beliefs."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,16 +14,21 @@ from numpy.typing import NDArray
 from traitscope.errors import TraitscopeError
 from traitscope.settings.slda import SldaSettings
 from traitscope.slda import seeds as seed_sets
+from traitscope.slda.documents import Documents
 from traitscope.slda.lexicon import Entry, read_lexicon, spare_seeds
 from traitscope.slda.seeds import PEN, Seeds
 from traitscope.slda.vocabulary import Vocabulary
 from traitscope.slda.word_counts import add_up, has_enough_users, spellings_of_terms
+from traitscope.text.general_words import GENERAL_WORDS
+from traitscope.text.morphology import frequency
 from traitscope.text.terms import TermRules, negated
 
 # The chance that a use of a seed belongs to its topic, and its weight against the lexicon's view.
 _SEED_EVIDENCE, _SEED_WEIGHT = 0.95, 0.5
 # Beside the lexicon, what a corpus adds is often subject or dialect, so it never makes a label.
 _CAP_BESIDE_LEXICON = 0.2
+# With PEN's three topics and the neutral one, the most subjects fill the sampler's vector of 32.
+_MOST_SUBJECTS, _FEWEST_TOKENS_FOR_SUBJECTS = 28, 1000
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,23 @@ class Design:
     is_listed: NDArray[np.bool_]
     # The most evidence that a word can gain from the corpus alone.
     learning_cap: float
+    # Whether a term can tell what a post is about. General words, seeds and emoji cannot.
+    is_topical: NDArray[np.bool_]
+    # With the neutral one, if there is one.
+    n_unseeded: int
+    # The share of the posts that the sampler sees.
+    sampled: float
+    # Whether it sees a word again that a post repeats. Shares need that, but a few long posts that
+    # dwell on their own words would become subjects.
+    keeps_repeats: bool
+
+    def for_sampler(self, posts: Documents) -> Documents:
+        return posts if self.keeps_repeats else posts.without_repeats()
+
+    def without_names(self, names: Collection[str]) -> "Design":
+        """Keeps those names of users out of the subjects that are not ordinary words too."""
+        is_name = np.array([word in names and not frequency(word) for word in self.words], bool)
+        return replace(self, is_topical=self.is_topical & ~is_name)
 
     @property
     def common_counts(self) -> NDArray[np.int64]:
@@ -70,7 +93,7 @@ class Designer:
         seeds = seed_sets.read_seeds(settings.seeds)
         if settings.against_rest and settings.against_rest not in seeds:
             raise TraitscopeError(f"slda.against_rest must be one of: {', '.join(seeds)}.")
-        if len(seeds) + settings.unseeded_topics < 2:
+        if len(seeds) == 1 and settings.unseeded_topics == 0:
             raise TraitscopeError("One topic is too few: raise slda.unseeded_topics.")
         self._lexicon = read_lexicon() if settings.lexicon and set(PEN) <= set(seeds) else {}
         # The lexicon may overrule the paper's seeds, but not a user's own.
@@ -87,7 +110,7 @@ class Designer:
 
     def clean_listed_words(self) -> None:
         """The part of `design` that needs no corpus, for a driver that would wait for one."""
-        for word in (*self.rules.seeds, *self._lexicon):
+        for word in (*self.rules.seeds, *self._lexicon, *GENERAL_WORDS):
             self._term(word)
 
     def design(self, word_terms: pa.Table) -> Design:
@@ -107,12 +130,16 @@ class Designer:
         vocabulary = Vocabulary.of(terms, self.rules, word_terms, min_users)
         counts = _counts_of(terms, found)
         spellings = listed_spellings | _commonest_spellings(terms, written, min_users)
+        words = [spellings.get(term, term) for term in terms]
+        general = set(map(self._term, (*GENERAL_WORDS, *self.rules.seeds)))
+        n_tokens, asked = sum(counts.values()), self.settings.unseeded_topics
+        usable = int(np.sum(common["count"].to_numpy()))
         return Design(
             vocabulary,
-            words=[spellings.get(term, term) for term in terms],
+            words=words,
             counts=np.array([counts[term] for term in terms], np.int64),
             is_common=np.asarray(pc.is_in(pa.array(terms), common["term"])),
-            rare_tokens=int(np.sum(found["count"].to_numpy()) - np.sum(common["count"].to_numpy())),
+            rare_tokens=int(np.sum(found["count"].to_numpy())) - usable,
             seeds={
                 topic: {word: vocabulary.index[self._term(word)] for word in words}
                 for topic, words in seeds.items()
@@ -121,6 +148,12 @@ class Designer:
             belief=np.array([[beliefs.get(t, {}).get(k, 0.0) for k in seeds] for t in terms]),
             is_listed=np.array([term in beliefs for term in terms]),
             learning_cap=_CAP_BESIDE_LEXICON if self._lexicon else 1.0,
+            is_topical=np.array(
+                [w.isalpha() and t not in general for t, w in zip(terms, words, strict=True)]
+            ),
+            n_unseeded=1 + suitable_subjects(usable) if asked == "auto" else asked,
+            sampled=min(self.settings.most_tokens / max(n_tokens, 1), 1) or 1,
+            keeps_repeats=not self.settings.uses_instrument,
         )
 
     def _term(self, word: str) -> str:
@@ -175,6 +208,13 @@ class Designer:
                 name = topic if topic in seeds else f"not_{self.settings.against_rest}"
                 mean[name] += chance / len(evidence)
         return mean
+
+
+def suitable_subjects(n_tokens: int) -> int:
+    """Twice as many for eight times the text, so that each has more words to learn from too."""
+    if n_tokens < _FEWEST_TOKENS_FOR_SUBJECTS:
+        return 0
+    return min(round(math.cbrt(n_tokens) / 3), _MOST_SUBJECTS)
 
 
 def _commonest_spellings(terms: list[str], written: pa.Table, min_users: int) -> dict[str, str]:

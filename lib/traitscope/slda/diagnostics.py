@@ -10,6 +10,7 @@ from traitscope.slda.design import Design
 from traitscope.slda.model import SldaModel
 from traitscope.slda.rounds import Progress
 from traitscope.slda.seeds import NEUTRAL
+from traitscope.slda.subjects import best
 
 # Under this many tokens, few words occur often enough to outweigh their priors.
 TINY_CORPUS = 20_000
@@ -23,10 +24,12 @@ def describe_fit(
 ) -> dict[str, Any]:
     """`chains` has each chain's counts by term and topic."""
     n_tokens = int(design.common_counts.sum())
-    unseeded = [f"unseeded_{n + 1}" for n in range(model.settings.unseeded_topics)]
-    if unseeded and model.settings.prior_weight:
-        unseeded = [NEUTRAL, *unseeded[:-1]]
-    topics = {name: _topic(model, design, k) for k, name in enumerate([*model.topics, *unseeded])}
+    names = [f"unseeded_{k - len(model.topics) + 1}" for k in range(len(model.alpha))]
+    guided = [*model.topics, *[NEUTRAL] * bool(design.n_unseeded and model.settings.prior_weight)]
+    names[: len(guided)] = guided
+    for column, k in zip(model.mix_columns, model.subjects.values(), strict=True):
+        names[k] = column
+    topics = {name: _topic(model, design, k) for k, name in enumerate(names)}
     for k, (name, seeds) in enumerate(model.seeds.items()):
         uses = {word: design.common_counts[term] for word, term in seeds.items()}
         common = _TOO_COMMON * max(n_tokens, TINY_CORPUS)
@@ -40,6 +43,7 @@ def describe_fit(
         "terms": int(np.count_nonzero(design.is_common)),
         "rare_tokens": design.rare_tokens,
         "min_users": model.settings.min_count,
+        "sampled": design.sampled,
         "shards": shards,
         "log_likelihoods": progress.log_likelihoods,
         "converged": progress.is_flat(model.settings.tolerance),
@@ -49,13 +53,6 @@ def describe_fit(
     }
 
 
-def top_terms(model: SldaModel, topic: int, number: int = _LISTED_WORDS) -> list[int]:
-    """The terms that are both common in the topic and particular to it."""
-    counts = model.counts[:, topic]
-    purity = counts / np.maximum(model.counts.sum(axis=1), 1)
-    return _best(counts * purity * (counts >= model.settings.min_count), number)
-
-
 def chain_agreement(chains: NDArray[np.float64]) -> float:
     """The share of tokens whose word two chains spread alike over the topics; the pairs' mean."""
     overlaps = [np.minimum(a, b).sum() / a.sum() for a, b in itertools.combinations(chains, 2)]
@@ -63,9 +60,9 @@ def chain_agreement(chains: NDArray[np.float64]) -> float:
 
 
 def _topic(model: SldaModel, design: Design, topic: int) -> dict[str, Any]:
-    terms = top_terms(model, topic)
+    terms = model.top_terms(topic, _LISTED_WORDS)
     return {
-        "size": float(model.counts[:, topic].sum() / max(design.common_counts.sum(), 1)),
+        "size": float(model.counts[:, topic].sum() / max(model.counts.sum(), 1)),
         "top_words": [model.words[term] for term in terms],
         "seed_words": [model.words[term] for term in terms if design.is_seed[term].any()],
     }
@@ -74,12 +71,7 @@ def _topic(model: SldaModel, design: Design, topic: int) -> dict[str, Any]:
 def _suggestions(model: SldaModel, design: Design, topic: int) -> list[str]:
     """Words that are no seeds, and that the fit gives mostly to this topic."""
     counts = model.counts[:, topic]
-    purity = counts / (design.counts + 2 * model.settings.min_count)
+    purity = counts / (model.counts.sum(axis=1) + 2 * model.settings.min_count)
     is_new = ~design.is_seed.any(axis=1) & (purity > 0.5)
     is_new &= np.array([" " not in word for word in model.words])
-    return [model.words[term] for term in _best(counts * purity * is_new, _LISTED_WORDS)]
-
-
-def _best(scores: NDArray[np.float64], number: int) -> list[int]:
-    order = np.argsort(-scores, kind="stable")[:number]
-    return [int(term) for term in order if scores[term] > 0]
+    return [model.words[term] for term in best(counts * purity * is_new, _LISTED_WORDS)]

@@ -39,6 +39,11 @@ class Documents:
         kept_before = np.concatenate([[0], np.cumsum(is_kept, dtype=np.int64)])
         return Documents(self.terms[is_kept], kept_before[self.offsets])
 
+    def without_repeats(self) -> Documents:
+        """The same posts with each of their terms once, in the terms' order."""
+        matrix = self.presence(int(self.terms.max(initial=0)) + 1)
+        return Documents(matrix.indices.astype(np.int32), matrix.indptr.astype(np.int64))
+
     def presence(self, n_terms: int) -> csr_array:
         """A posts-by-terms matrix with a one wherever the post has the term."""
         ones = np.ones(len(self.terms), np.int64)

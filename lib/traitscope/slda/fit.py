@@ -13,6 +13,7 @@ from traitscope.slda.priors import priors_and_start
 from traitscope.slda.rounds import rounds, sampling_of
 from traitscope.slda.sampler import word_distributions
 from traitscope.slda.shards import Shards
+from traitscope.slda.subjects import aligned, name_subjects
 from traitscope.store.location import Location
 
 
@@ -21,15 +22,20 @@ def fit(design: Design, shards: Shards, settings: SldaSettings, checkpoints: Loc
     sampling = sampling_of(shards, priors, settings, checkpoints)
     (progress,) = deque(rounds(shards, sampling, start), maxlen=1)
 
-    # Seeds give topics the same meaning in every chain, so that chains can be averaged.
-    counts = progress.counts.mean(axis=0)
+    n_seeded = len(design.seeds)
+    first_subject = n_seeded + bool(design.n_unseeded and settings.prior_weight)
+    of_chains = aligned(progress.counts, first_subject)
+    # The subjects have the same priors, so they can be put in order of size.
+    largest = np.argsort(-of_chains[..., first_subject:].sum(axis=(0, 1)), kind="stable")
+    of_chains[..., first_subject:] = of_chains[..., first_subject + largest]
+    counts = of_chains.mean(axis=0)
     # What few users write may guide the fit, but the model keeps only the prior of it.
     rare = np.flatnonzero(~design.is_common)
     seed_rows = priors.seed_row[rare]
     counts[rare] = counts[seed_rows[seed_rows >= 0]] = 0
     by_term = priors.by_term(counts)
     uses = by_term + priors.words[: priors.n_terms]
-    evidence = (uses / uses.sum(axis=1, keepdims=True))[:, : len(design.seeds)]
+    evidence = (uses / uses.sum(axis=1, keepdims=True))[:, :n_seeded]
     cap = np.where(design.is_listed, 1, design.learning_cap)[:, None]
     model = SldaModel(
         settings,
@@ -40,6 +46,7 @@ def fit(design: Design, shards: Shards, settings: SldaSettings, checkpoints: Loc
         word_distributions(counts, priors),
         priors.alpha,
         np.minimum(evidence, cap),
+        name_subjects(by_term, first_subject, design.words, design.is_topical, settings.min_count),
     )
-    chains = np.array([priors.by_term(chain) for chain in progress.counts])
+    chains = np.array([priors.by_term(chain) for chain in of_chains])
     return replace(model, fit=describe_fit(model, design, progress, chains, len(shards.digests)))

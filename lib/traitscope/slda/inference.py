@@ -17,18 +17,32 @@ NO_LABEL = -1
 _FOLD_IN_PASSES = 20
 
 
-def evidence_shares(documents: Documents, evidence: Matrix) -> tuple[Matrix, NDArray[np.int64]]:
-    """Shares that leave a neutral rest, and the leading topic if some word clearly shows it.
+def evidence_rates(
+    documents: Documents, evidence: Matrix, n_words: NDArray[np.integer]
+) -> tuple[Matrix, NDArray[np.int64]]:
+    """Each topic's evidence for each word, and the leading topic if some word clearly shows it.
 
     `evidence` gives p(topic | term) for the seeded topics.
     """
     sums, peaks = _sums_and_peaks(documents.terms, documents.offsets, evidence)
+    # Emoji are terms but no words, and "well-kept" is two terms.
+    room = np.maximum(np.maximum(n_words, sums.sum(axis=1)), 1)
+    return sums / room[:, None], _clear_labels(sums, peaks)
+
+
+def evidence_shares(documents: Documents, evidence: Matrix) -> tuple[Matrix, NDArray[np.int64]]:
+    """The shares and labels of a model of format 1."""
+    sums, peaks = _sums_and_peaks(documents.terms, documents.offsets, evidence)
     total = sums.sum(axis=1)
     mass = total + _TRACE + _NEUTRAL_START + _NEUTRAL_WEIGHT * (documents.lengths - total)
     shares = (sums + _TRACE / evidence.shape[1]) / mass[:, None]
+    return shares, _clear_labels(shares, peaks)
+
+
+def _clear_labels(shares: Matrix, peaks: Matrix) -> NDArray[np.int64]:
     leading = shares.argmax(axis=1)
     is_clear = peaks[np.arange(len(leading)), leading] >= CLEAR_EVIDENCE
-    return shares, np.where(is_clear, leading, NO_LABEL)
+    return np.where(is_clear, leading, NO_LABEL)
 
 
 def topic_mixtures(documents: Documents, phi: Matrix, alpha: NDArray[np.float64]) -> Matrix:

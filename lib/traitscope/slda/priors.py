@@ -13,6 +13,12 @@ from traitscope.slda.shards import Shards
 _UNSEEN_USES = 2
 # Leaves the sampler room to move any word into any topic.
 _OPEN_MIND = 0.01
+# The subjects' alphas add up to this many times `slda.alpha`, so that a post keeps to a few.
+_SUBJECTS_WEIGHT = 4
+# A subject's beta is this many times `slda.beta`. A flatter prior lets words change subjects.
+_SUBJECTS_SMOOTHING = 5
+# In place of beta, it keeps a word out of a topic.
+_BARRED = 1e-9
 
 
 def priors_and_start(
@@ -20,18 +26,22 @@ def priors_and_start(
 ) -> tuple[Priors, NDArray[np.float64]]:
     """The priors, and for each term the weights by which its tokens draw their first topic."""
     n_terms, n_seeded = design.belief.shape
-    n_topics = n_seeded + settings.unseeded_topics
+    n_topics = n_seeded + design.n_unseeded
     frequencies = shards.total(lambda _, posts: cooccurrence.document_frequencies(posts, n_terms))
     beta = np.full((n_terms, n_topics), settings.beta)
     alpha = np.full(n_topics, settings.alpha)
     if settings.prior_weight:
         # Growing with a word's count, the prior steers a billion posts as firmly as a thousand.
         chances = _chances(design, shards, frequencies)[:, :n_topics]
-        uses = settings.prior_weight * (design.common_counts + _UNSEEN_USES)
-        beta[:, : chances.shape[1]] += uses[:, None] * chances
-        sizes = _sharing_neutral(beta[:, : chances.shape[1]].sum(axis=0), n_seeded, n_topics)
-        alpha = alpha.sum() * sizes / sizes.sum()
-        start = _sharing_neutral(chances, n_seeded, n_topics)
+        uses = settings.prior_weight * (design.common_counts * design.sampled + _UNSEEN_USES)
+        guided, n_subjects = chances.shape[1], n_topics - chances.shape[1]
+        beta[:, :guided] += uses[:, None] * chances
+        sizes = beta[:, :guided].sum(axis=0)
+        alpha[:guided] *= sizes / sizes.mean()
+        alpha[guided:] *= _SUBJECTS_WEIGHT / max(n_subjects, _SUBJECTS_WEIGHT)
+        beta[:, guided:] *= _SUBJECTS_SMOOTHING
+        beta[~design.is_topical, guided:] = _BARRED
+        start = _with_subjects(chances, design.is_topical, n_subjects)
     else:
         start = _start_by_delta(design, shards, frequencies, settings)
     return _with_seeds(alpha, beta, design.is_seed, settings.gamma), start + 1e-9
@@ -50,13 +60,13 @@ def _chances(design: Design, shards: Shards, frequencies: NDArray[np.int64]) -> 
     return np.column_stack([seeded, np.maximum(1 - seeded.sum(axis=1), 0)])
 
 
-def _sharing_neutral(
-    values: NDArray[np.float64], n_seeded: int, n_topics: int
+def _with_subjects(
+    chances: NDArray[np.float64], is_topical: NDArray[np.bool_], n_subjects: int
 ) -> NDArray[np.float64]:
-    """The values with the neutral one spread evenly over the unseeded topics."""
-    n_unseeded = n_topics - n_seeded
-    spread = np.repeat(values[..., n_seeded:] / max(n_unseeded, 1), n_unseeded, axis=-1)
-    return np.concatenate([values[..., :n_seeded], spread], axis=-1)
+    """The chances, with a topical word's neutral one spread evenly over that and the subjects."""
+    start = np.pad(chances, [(0, 0), (0, n_subjects)])
+    start[is_topical, -n_subjects - 1 :] = chances[is_topical, -1:] / (n_subjects + 1)
+    return start
 
 
 def _start_by_delta(
@@ -67,7 +77,7 @@ def _start_by_delta(
     sums = shards.total(lambda _, posts: cooccurrence.with_seeds(posts, is_seed, frequencies))
     delta = cooccurrence.delta(sums, is_seed, frequencies, settings.rho)
     leaning = np.where(is_seed.any(axis=1, keepdims=True), is_seed, delta)
-    leaning = np.pad(leaning, [(0, 0), (0, settings.unseeded_topics)])
+    leaning = np.pad(leaning, [(0, 0), (0, design.n_unseeded)])
     return leaning + np.maximum(1 - leaning.sum(axis=1, keepdims=True), 0) / leaning.shape[1]
 
 

@@ -16,6 +16,7 @@ PEN = ("psychoticism", "extraversion", "neuroticism")
 NEUTRAL = "neutral"
 
 _MOST_TOPICS = 500
+_UNSEEDED = r"unseeded_|subject_\d+$"
 _EXAMPLE = 'Give each topic a list of words, as in: food = ["pizza", "soup"]'
 
 
@@ -34,7 +35,7 @@ def read_seeds(path: str = "") -> Seeds:
     seeds: Seeds = {}
     for title, words in table.items():
         name = re.sub(r"\W+", "_", title.lower()).strip("_")
-        if name in ("", "label", "none", NEUTRAL, *seeds) or name.startswith("unseeded_"):
+        if name in ("", "label", "none", NEUTRAL, *seeds) or re.match(_UNSEEDED, name):
             raise TraitscopeError(f"In {file}, the topic {title!r} needs another name.")
         if not (isinstance(words, list) and words and all(isinstance(w, str) for w in words)):
             raise TraitscopeError(f"In {file}, {title!r} is not a list of words. {_EXAMPLE}")

@@ -17,12 +17,14 @@ Integers = NDArray[np.int64]
 # Runs a task for each shard's number, wherever it likes, and adds up the results.
 Runner = Callable[[Callable[[int], Integers], int], Integers]
 
-_TOKENS_PER_SHARD = 2_000_000
+# A token costs several times as much among many topics.
+_FEW_TOPICS, _TOKENS_WITH_FEW, _TOKENS_WITH_MANY = 16, 2_000_000, 500_000
 
 
-def default_shard_count(n_tokens: int) -> int:
+def default_shard_count(n_tokens: int, n_topics: int) -> int:
     """Follows from the corpus alone, so that a result does not depend on the machine."""
-    return max(math.ceil(n_tokens / _TOKENS_PER_SHARD), 1)
+    in_a_shard = _TOKENS_WITH_FEW if n_topics <= _FEW_TOPICS else _TOKENS_WITH_MANY
+    return max(math.ceil(n_tokens / in_a_shard), 1)
 
 
 def write_arrays(file: Location, **arrays: Any) -> None:

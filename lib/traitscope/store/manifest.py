@@ -41,12 +41,19 @@ class ModelEntry(_Frozen):
     # What was asked for, and what that resolved to.
     reference: str = ""
     version: str
+    # What gave its scores. With a digest, those depend on nothing else of the model.
+    instrument: str | None = None
+    instrument_digest: str | None = None
     # The options that choose it, for messages.
     chosen_by: str = ""
     table: str = "users"
     # Its scores: those that posts have too, and those of users alone.
     post_scores: list[str] = []
     traits: list[str] = []
+    # Whether a mean of `post_scores` weighs each post by its words.
+    weighs_by_words: bool = False
+    # The users' column for each subject, and its name.
+    subjects: dict[str, str] | None = None
     # Whatever else two runs must share for their scores to be compared.
     scale: dict[str, Any] = {}
     min_words: int | None = None
@@ -57,6 +64,17 @@ class ModelEntry(_Frozen):
     device: str | None = None
     precision: str | None = None
     precisions: list[str] | None = None
+
+    def measures_as(self, other: "ModelEntry") -> bool:
+        """Whether the two give the same text the same scores."""
+        first, second = ((e.instrument_digest or e.version, e.scale) for e in (self, other))
+        return first == second
+
+    @property
+    def measure(self) -> str:
+        """For messages: what `measures_as` goes by."""
+        version = self.instrument_digest or self.version
+        return f"{self.instrument} ({version})" if self.instrument else version
 
 
 class Periods(_Frozen):

@@ -21,7 +21,11 @@ def _from_format_1(fields: dict[str, Any], folder: Location) -> dict[str, Any]:
         # It named no model, so its shares compare with those of no other folder.
         models["slda"] = {"version": f"study:{folder.identity}"}
     if topics := models.get("slda"):
-        models["slda"] = topics | _topic_scores(folder, fields["files"]) | {"chosen_by": "--topics"}
+        models["slda"] = (
+            topics
+            | _topic_scores(folder, fields["files"])
+            | {"chosen_by": "--topics", "instrument": "a topic fit of 0.2.0"}
+        )
     if den := models.get("den"):
         models["den"] = den | {
             "title": "DEN",

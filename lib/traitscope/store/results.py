@@ -63,10 +63,6 @@ class StoredResults:
         is_older = ds.field(f"{name}_version") != self.manifest.models[name].version
         return bool(self.table("users").count_rows(is_older))
 
-    @property
-    def post_scores(self) -> list[str]:
-        return [score for entry in self.scorers.values() for score in entry.post_scores]
-
 
 def dataset_of(files: list[Location]) -> ds.Dataset:
     """With times in UTC, however the Spark session that wrote them stores those."""

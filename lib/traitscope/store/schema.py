@@ -4,6 +4,8 @@ import pyarrow as pa
 
 # Reddit names the community of a profile after its user.
 PROFILE_PREFIX = "u_"
+# The column of posts that names what each is about.
+SUBJECT = "subject"
 USER_KEY = ["platform", "user_id"]
 POST_KEY = ["platform", "kind", "post_id"]
 

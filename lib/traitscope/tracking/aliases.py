@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 CHAMPION = "champion"
-_REPLACED = "traitscope.replaced"
+_REPLACED, _CHANGED_INSTRUMENT = "traitscope.replaced", "traitscope.changed_instrument"
 
 
 def champion_of(name: str) -> int | None:
@@ -20,27 +20,34 @@ def champion_of(name: str) -> int | None:
     return int(version) if version else None
 
 
-def crown(name: str, version: int, in_place_of: int | None) -> None:
+def crown(
+    name: str, version: int, in_place_of: int | None, *, changes_instrument: bool = False
+) -> None:
     if champion_of(name) != in_place_of:
         raise TraitscopeError(f"The champion of {name} changed during the comparison. Try again.")
     with _registry(name) as client:
         client.set_model_version_tag(name, str(version), _REPLACED, in_place_of or "none")
+        client.set_model_version_tag(name, str(version), _CHANGED_INSTRUMENT, changes_instrument)
         client.set_registered_model_alias(name, CHAMPION, str(version))
 
 
-def roll_back(name: str) -> int:
-    """Give the alias back to the version that the champion took it from, and return that."""
+def roll_back(name: str) -> tuple[int, bool]:
+    """Give the alias back to the version that the champion took it from.
+
+    Returns that version, and whether it has another instrument.
+    """
     if (champion := champion_of(name)) is None:
         raise TraitscopeError(f"{name} has no champion.")
     with _registry(name) as client:
-        replaced = str(client.get_model_version(name, str(champion)).tags.get(_REPLACED))
+        tags = client.get_model_version(name, str(champion)).tags
+        replaced = str(tags.get(_REPLACED))
         if not replaced.isdigit():
             raise TraitscopeError(
                 f"Version {champion} of {name} did not replace an earlier champion, so there "
                 "is nothing to roll back to."
             )
         client.set_registered_model_alias(name, CHAMPION, replaced)
-    return int(replaced)
+    return int(replaced), str(tags.get(_CHANGED_INSTRUMENT)) == "True"
 
 
 @contextmanager

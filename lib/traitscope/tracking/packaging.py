@@ -70,9 +70,9 @@ class _Predictor:
         else:
             scores = self._scoring.users_here(list(rows["posts"]))
         scores = scores[self._schema.names].set_index(rows.index)
-        label = self.scorer.label_column
-        if label and "pyspark" in sys.modules and sys.modules["pyspark"].TaskContext.get():
-            scores[label] = _Labels(scores[label].to_numpy(object, na_value=pd.NA))
+        if "pyspark" in sys.modules and sys.modules["pyspark"].TaskContext.get():
+            for name in (f.name for f in self.scorer.post_schema if f.type == pa.string()):
+                scores[name] = _Labels(scores[name].to_numpy(object, na_value=pd.NA))
         return scores
 
 

@@ -20,6 +20,8 @@ from traitscope.store.schema import USER_KEY
 
 # Beyond this ratio of the sides' typical amounts of text, length alone moves scores visibly.
 _UNEVEN_TEXT = 1.25
+# Under this many words, chance is most of the variance of users' rates.
+_LITTLE_TEXT = 300
 
 # A measure's name, and each user's value on side A and on side B.
 Measure = tuple[str, np.ndarray, np.ndarray]
@@ -112,23 +114,29 @@ class _Users:
         for name, entry in a.scorers.items():
             if not (other := b.scorers.get(name)):
                 continue
-            if (entry.version, entry.scale) != (other.version, other.scale):
-                self.notes.append(
-                    f"{entry.title}'s scores are left out, as the folders were scored by different "
-                    f"models or scales. Score both with the same {entry.chosen_by or '--scorer'}."
-                )
+            if not entry.measures_as(other):
+                self.notes.append(_left_out(entry, other))
                 continue
-            if entry.post_scores:
-                self._note_length_of_posts()
-                # Plain means: shrunk ones would draw each side in by how few posts its users have.
-                yield from self._measures(entry.post_scores, [side.users for side in self._sides])
+            if shared := [score for score in entry.post_scores if score in other.post_scores]:
+                self._note_text_of_posts(entry)
+                # Shrunk means would draw each side in by how few posts its users have.
+                yield from self._measures(shared, [side.users for side in self._sides])
             if entry.traits:
                 yield from self._traits(name, entry)
             self._note_other_conditions(entry, other)
 
-    def _note_length_of_posts(self) -> None:
+    def _note_text_of_posts(self, entry: ModelEntry) -> None:
         tables = [side.users for side in self._sides]
         (_, *words), (_, *posts) = self._measures(["words", "posts"], tables)
+        if entry.weighs_by_words:
+            a, b = np.nanmedian(words, axis=1)
+            if min(a, b) < _LITTLE_TEXT:
+                self.notes.append(
+                    f"A typical user has {a:,.0f} words in A and {b:,.0f} in B. The rates of so "
+                    "little text vary widely by chance. That makes g smaller than it would be "
+                    "with more text, and leaves the difference and p valid."
+                )
+            return
         a, b = np.nanmedian(np.divide(words, posts), axis=1)
         if max(a, b) > _UNEVEN_TEXT * min(a, b):
             self.notes.append(
@@ -215,6 +223,18 @@ class _Users:
         """Gives a column in the users' order, with NaN for those whom the table lacks."""
         places = pc.index_in(self._keys, _keys(table))
         return lambda name: table[name].take(places).cast(pa.float64()).to_numpy()
+
+
+def _left_out(a: ModelEntry, b: ModelEntry) -> str:
+    if a.instrument_digest or b.instrument_digest:
+        return (
+            f"{a.title}'s scores are left out, as A was scored by {a.measure} and B by "
+            f"{b.measure}. Score both with the same instrument."
+        )
+    return (
+        f"{a.title}'s scores are left out, as the folders were scored by different models or "
+        f"scales. Score both with the same {a.chosen_by or '--scorer'}."
+    )
 
 
 def _keys(table: pa.Table) -> pa.ChunkedArray:

@@ -56,13 +56,26 @@ class Side:
 
     @cached_property
     def users(self) -> pa.Table:
-        """Each user's key, English `posts` and `words` on this side, and plain mean scores."""
-        measures = [
-            ("n_words", "hash_count", None, "posts"),
-            ("n_words", "hash_sum", None, "words"),
-            *((name, "hash_mean", None, name) for name in self.results.post_scores),
-        ]
-        return _by_user(self.results.table("posts"), self.chosen & pc.field("is_english"), measures)
+        """Each user's key, English `posts` and `words` on this side, and unshrunk mean scores."""
+        words, entries = pc.field("n_words"), self.results.scorers.values()
+        measures = {"posts": (words, "hash_count"), "words": (words, "hash_sum")} | {
+            name: (pc.field(name) * words, "hash_sum")
+            if entry.weighs_by_words
+            else (pc.field(name), "hash_mean")
+            for entry in entries
+            for name in entry.post_scores
+        }
+        rates = [name for entry in entries if entry.weighs_by_words for name in entry.post_scores]
+        weights = {
+            f"words of {name}": (pc.if_else(pc.field(name).is_valid(), words, 0), "hash_sum")
+            for name in rates
+        }
+        chosen = self.chosen & pc.field("is_english")
+        users = _by_user(self.results.table("posts"), chosen, measures | weights)
+        for name, weight in zip(rates, weights, strict=True):
+            rate = pc.divide(users[name], users[weight].cast(pa.float64()))
+            users = users.drop_columns([name, weight]).append_column(name, rate)
+        return users
 
     def period_scores(self, traits: list[str]) -> pa.Table | None:
         """Each user's mean over their scored windows, with the mean `words` of one.
@@ -76,8 +89,8 @@ class Side:
         is_inside = (start >= self.span.start) & (end <= self.span.end)
         if periods.count_rows((start < self.span.end) & (end > self.span.start) & ~is_inside):
             return None
-        measures = [("n_words", "hash_mean", None, "words")]
-        measures += [(name, "hash_mean", None, name) for name in traits]
+        columns = {"words": "n_words"} | {name: name for name in traits}
+        measures = {as_: (pc.field(name), "hash_mean") for as_, name in columns.items()}
         return _by_user(periods, is_inside & pc.field(traits[0]).is_valid(), measures)
 
 
@@ -103,15 +116,18 @@ def _is_among(column: str, names: Iterable[str]) -> pc.Expression:
 
 
 def _by_user(
-    rows: ds.Dataset, chosen: pc.Expression, measures: list[tuple[str, str, None, str]]
+    rows: ds.Dataset, chosen: pc.Expression, measures: dict[str, tuple[pc.Expression, str]]
 ) -> pa.Table:
-    """The rows stream through, so that memory grows with the users alone."""
-    columns = {name: pc.field(name) for name in (*USER_KEY, *(each[0] for each in measures))}
-    scan = acero.ScanNodeOptions(rows, columns=columns, filter=chosen)
-    by_name = [(pc.field(column), *rest) for column, *rest in measures]
+    """Each measure is a value and its aggregate. Rows stream through, so memory is the users'."""
+    columns = {name: pc.field(name) for name in USER_KEY}
+    columns |= {name: value for name, (value, _) in measures.items()}
+    by_name = [(pc.field(name), how, None, name) for name, (_, how) in measures.items()]
     steps = [
-        acero.Declaration("scan", scan),
+        acero.Declaration("scan", acero.ScanNodeOptions(rows, columns=columns, filter=chosen)),
         acero.Declaration("filter", acero.FilterNodeOptions(chosen)),
+        acero.Declaration(
+            "project", acero.ProjectNodeOptions(list(columns.values()), list(columns))
+        ),
         acero.Declaration("aggregate", acero.AggregateNodeOptions(by_name, USER_KEY)),
     ]
     return acero.Declaration.from_sequence(steps).to_table()

@@ -1,4 +1,4 @@
-"""How well classifiers learn SLDA's labels from n-grams (the paper's section 5.3)."""
+"""How well classifiers learn the posts' labels from n-grams (the paper's section 5.3)."""
 
 import itertools
 from collections import Counter
@@ -27,8 +27,8 @@ from traitscope.analysis.study.tables import JobRunner, Table, TooLittleData
 from traitscope.settings.analysis import StudySettings
 
 LEARNABILITY = (
-    "The classifiers predict SLDA's own labels. Their scores measure how learnable the labels "
-    "are, not whether the labels are right."
+    "The classifiers predict traitscope's own labels. Their scores measure how learnable the "
+    "labels are, not whether the labels are right."
 )
 # Each size of n-gram, with the most features that the paper gives it.
 _NGRAMS = {"unigrams": (1, 3000), "bigrams": (2, 1500), "trigrams": (3, 1500)}

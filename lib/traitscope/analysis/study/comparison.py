@@ -36,7 +36,7 @@ Candidate = tuple[tuple[str, str, str], Callable[[Corpus], Topics]]
 
 def n_topics(settings: SldaSettings) -> int:
     seeded = 2 if settings.against_rest else len(read_seeds(settings.seeds))
-    return seeded + settings.unseeded_topics
+    return seeded + settings.fewest_unseeded
 
 
 def compare(

@@ -86,12 +86,18 @@ class Labelled:
     labels: NDArray[np.str_]
 
     @classmethod
-    def of(cls, sample: pa.Array, model: SldaModel) -> Labelled:
-        shares, labels = model.shares_and_labels(sample)
+    def of(
+        cls,
+        model: SldaModel,
+        posts: Documents,
+        shares: NDArray[np.float64],
+        labels: NDArray[np.int64],
+    ) -> Labelled:
+        """Those of the posts that have a label."""
         has_label = labels != NO_LABEL
         return cls(
-            model.vocabulary.encode(sample.filter(pa.array(has_label))),
+            Documents.from_arrow(posts.to_arrow().filter(pa.array(has_label))),
             len(model.words),
-            shares[has_label],
+            shares[has_label, : len(model.topics)],
             np.array(model.topics)[labels[has_label]],
         )

@@ -37,8 +37,8 @@ def cross_check(distributions: Mapping[str, pd.DataFrame]) -> list[Table]:
             "cross_check",
             "Cross-check against the Big Five",
             "Pearson's r over users, with its 95% interval, between a Big Five label and either "
-            "the user's share of a topic or the rate at which their posts get its label. Topics "
-            "are fitted without these labels. Shown here: the pairs that the paper expects, if "
+            "the user's share of a topic or the rate at which their posts get its label. Shares "
+            "are made without these labels. Shown here: the pairs that the paper expects, if "
             "there are any.",
             frame,
             shown=expected if len(expected) else frame,

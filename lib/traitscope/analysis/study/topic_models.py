@@ -61,7 +61,7 @@ def guided_nmf(corpus: Corpus, designer: Designer) -> Topics:
     strength = TruncatedSVD(1, random_state=0).fit(posts).singular_values_[0]
     guides = strength * is_seed / np.sqrt(np.maximum(is_seed.sum(axis=0), 1))
     rows = sparse.vstack([posts, sparse.csr_array(guides.T)], format="csr")
-    return _factorise(corpus, rows, len(design.seeds) + settings.unseeded_topics, settings)
+    return _factorise(corpus, rows, len(design.seeds) + design.n_unseeded, settings)
 
 
 def lda(corpus: Corpus, n_topics: int, settings: SldaSettings) -> Topics:

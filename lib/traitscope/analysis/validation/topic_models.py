@@ -6,29 +6,25 @@ import numpy as np
 import pyarrow as pa
 
 from traitscope.errors import TraitscopeError
-from traitscope.slda.documents import Documents
 from traitscope.slda.inference import completion_log_likelihood
 from traitscope.slda.model import SldaModel
 
 
-def held_out_fit(models: Sequence[SldaModel], texts: pa.Array) -> list[dict[str, float]]:
-    """Each model's `perplexity` and `seed_agreement`. All have the same topics.
-
-    Perplexity is over the terms that all models have, or the smaller vocabulary would win. Seed
-    agreement is on posts with the first model's seeds of one topic only: the share where that
-    topic leads.
-    """
+def perplexities(models: Sequence[SldaModel], texts: pa.Array) -> list[float]:
+    """Over the terms that all models have, or the smaller vocabulary would win."""
     shared = set.intersection(*(set(model.vocabulary.terms) for model in models))
-    seeded = _topic_of_seeds(models[0], texts)
-    if not (seeded >= 0).any():
+    return [_perplexity(model, texts, shared) for model in models]
+
+
+def posts_with_seeds(model: SldaModel, texts: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """The texts that have the seeds of one topic only, and the name of that topic."""
+    presence = model.vocabulary.encode(texts).presence(len(model.vocabulary.terms))
+    has = np.column_stack(
+        [presence[:, list(seeds.values())].sum(axis=1) > 0 for seeds in model.seeds.values()]
+    )
+    if not (is_clear := has.sum(axis=1) == 1).any():
         raise TraitscopeError("No post of the input has a seed word. Give more posts.")
-    return [
-        {
-            "perplexity": _perplexity(model, texts, shared),
-            "seed_agreement": _agreement(model, models[0].topics, texts, seeded),
-        }
-        for model in models
-    ]
+    return texts.filter(pa.array(is_clear)), np.array(model.topics)[has[is_clear].argmax(axis=1)]
 
 
 def _perplexity(model: SldaModel, texts: pa.Array, terms: set[str]) -> float:
@@ -41,19 +37,3 @@ def _perplexity(model: SldaModel, texts: pa.Array, terms: set[str]) -> float:
     if not tokens:
         raise TraitscopeError("No post of the input has two known words. Give more posts.")
     return float(np.exp(-total / tokens))
-
-
-def _topic_of_seeds(model: SldaModel, texts: pa.Array) -> np.ndarray:
-    """-1 for a post with no seed, or with those of several topics."""
-    posts: Documents = model.vocabulary.encode(texts)
-    presence = posts.presence(len(model.vocabulary.terms))
-    has = np.column_stack(
-        [presence[:, list(seeds.values())].sum(axis=1) > 0 for seeds in model.seeds.values()]
-    )
-    return np.where(has.sum(axis=1) == 1, has.argmax(axis=1), -1)
-
-
-def _agreement(model: SldaModel, topics: list[str], texts: pa.Array, seeded: np.ndarray) -> float:
-    shares, _ = model.shares_and_labels(texts.filter(pa.array(seeded >= 0)))
-    in_order = shares[:, [model.topics.index(topic) for topic in topics]]
-    return float(np.mean(in_order.argmax(axis=1) == seeded[seeded >= 0]))

@@ -37,10 +37,11 @@ class Changes:
         touched = touched.union(self._coming.select(*USER_KEY)).distinct()
         self.users = materialise(touched, work / "touched")
 
-    def sources_to_read(self, held: DataFrame, sample_size: int) -> set[str]:
-        """The earlier dumps with posts that are needed again, given the texts that are `held`."""
+    def sources_to_read(self, stored: DataFrame, arrivals: DataFrame, sample_size: int) -> set[str]:
+        """The earlier dumps with posts that are needed again, given the `stored` samples."""
         wanted = self._returning.select("source")
         if sample_size:
+            held = _held_texts(stored, arrivals)
             lacking = self._lowest(self._readable, sample_size).join(held, _TEXT, "left_anti")
             wanted = wanted.union(lacking.select("source"))
         return {source for (source,) in wanted.distinct().collect()}
@@ -48,8 +49,9 @@ class Changes:
     def added(self, arrivals: DataFrame) -> DataFrame:
         return arrivals.where(F.col("text").isNotNull()).join(self._coming, _COPY, "left_semi")
 
-    def samples(self, held: DataFrame, sample_size: int) -> DataFrame:
+    def samples(self, stored: DataFrame, arrivals: DataFrame, sample_size: int) -> DataFrame:
         """The touched users' texts to store: of posts that still count, with the lowest hashes."""
+        held = _held_texts(stored, arrivals)
         live = self._readable.join(held, _TEXT, "left_semi")
         chosen = held.join(self._lowest(live, _RESERVE * sample_size), _TEXT, "left_semi")
         return chosen.dropDuplicates(_TEXT).select(SAMPLES.names)
@@ -78,7 +80,7 @@ class Changes:
         return rows.withColumn("rank", rank).where(F.col("rank") <= number).drop("rank")
 
 
-def held_texts(samples: DataFrame, arrivals: DataFrame) -> DataFrame:
+def _held_texts(samples: DataFrame, arrivals: DataFrame) -> DataFrame:
     text = F.substring("text", 1, LONGEST_TEXT).alias("text")
     arrived = arrivals.where(F.col("hash").isNotNull()).select(*_TEXT, text)
     return samples.select(SAMPLES.names).unionByName(arrived)

@@ -19,7 +19,7 @@ from traitscope.pipeline.nightly.backlog import (
     report_broken,
     waiting_note,
 )
-from traitscope.pipeline.nightly.changes import PLACED_POSTS, SAMPLES, Changes, held_texts
+from traitscope.pipeline.nightly.changes import PLACED_POSTS, SAMPLES, Changes
 from traitscope.pipeline.nightly.claims import Judge, is_gone, is_new, recount
 from traitscope.pipeline.nightly.scorers import needs_every_dump
 from traitscope.pipeline.nightly.stored_tables import StoredTable
@@ -93,22 +93,6 @@ class Night(Update):
         last = self._backlog.last
         before = last.manifest.models.get(scorer.name) if last else None
         return bool(before and before.folder) or super().keeps_copy(scorer)
-
-    def store_model(self, scorer: Scorer, *, is_new: bool) -> ModelEntry:
-        if not (before := self.earlier_entry(scorer)):
-            return super().store_model(scorer, is_new=is_new)
-        entry, kept = scorer.entry(), before.model_dump(include={"folder", "registered"})
-        if before.folder:
-            folder = self.run.output.folder / before.folder
-            self.run.output.keep(folder / path for path in folder.files_below())
-        precisions = sorted({*(before.precisions or ()), *filter(None, [entry.precision])})
-        if len(precisions) > 1:
-            self.run.note(
-                f"{scorer.title}'s encoder has computed in {' and '.join(precisions)} in "
-                "different runs, which moves scores slightly. Use --backfill to score all "
-                "users in one precision."
-            )
-        return entry.model_copy(update=kept | {"precisions": precisions or None})
 
     def store_posts(self, measured: Measured, scoring: Scoring) -> DataFrame:
         gone = self._changes.gone
@@ -211,7 +195,7 @@ class Night(Update):
         run, changes, scoring, last = self.run, self._changes, self._scoring, self._backlog.last
         samples, size = self._table("state/samples"), scoring.sample_size
         stored, arrivals = samples.rows(SAMPLES), self.dump.posts.rows
-        again = self._read_again(changes.sources_to_read(held_texts(stored, arrivals), size))
+        again = self._read_again(changes.sources_to_read(stored, arrivals, size)) if last else None
         if again:
             arrivals = arrivals.unionByName(again.rows)
         before = (
@@ -222,9 +206,7 @@ class Night(Update):
         fingerprint = digest_of(self.dump.posts.fingerprint, *before)
         new = Table.written(changes.added(arrivals), _ADDED, run.work / "added", fingerprint)
         if size:
-            texts = materialise(
-                changes.samples(held_texts(stored, arrivals), size), run.work / "texts"
-            )
+            texts = materialise(changes.samples(stored, arrivals, size), run.work / "texts")
             samples.replace(changes.users, USER_KEY, texts)
         if self._starts_afresh or not last:
             return new, None

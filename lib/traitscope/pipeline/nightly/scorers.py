@@ -11,10 +11,10 @@ from traitscope.tracking.registry import kept_model
 
 
 def continued(asked: Sequence[Scorer], backlog: Backlog, request: Request) -> list[Scorer]:
-    """A model that the folder keeps stays in use, unless a backfill names another."""
+    """A model that the folder keeps stays in use, unless a backfill names or fits another."""
     if not (last := backlog.last):
         return list(asked)
-    scorers = [_frozen(scorer, last, request, is_backfill=backlog.is_backfill) for scorer in asked]
+    scorers = [_frozen(scorer, last, backlog, request) for scorer in asked]
     if not backlog.is_backfill:
         stored = last.manifest.models
         if other := sorted(stored.keys() ^ {scorer.name for scorer in scorers}):
@@ -44,16 +44,34 @@ def needs_every_dump(scorers: Sequence[Scorer], backlog: Backlog) -> bool:
     )
 
 
-def _frozen(scorer: Scorer, last: StoredResults, request: Request, *, is_backfill: bool) -> Scorer:
+def _frozen(scorer: Scorer, last: StoredResults, backlog: Backlog, request: Request) -> Scorer:
     entry = last.manifest.models.get(scorer.name)
-    if not (entry and entry.folder) or (is_backfill and not scorer.needs_fit):
+    if not (entry and entry.folder) or (backlog.is_backfill and not scorer.needs_fit):
         return scorer
     if not scorer.needs_fit and scorer.version != entry.version:
         request.note(
             f"{entry.title} stays frozen at {entry.version}. "
             f"--backfill changes to {scorer.version}."
         )
-    return scorer.load(kept_model(last, scorer.name, request.scratch)).with_settings(request)
+    kept = scorer.load(kept_model(last, scorer.name, request.scratch))
+    if scorer.needs_fit and (successor := kept.successor(request)):
+        lacking = backlog.dumps.keys() - backlog.inbox.stamps.keys()
+        if backlog.is_backfill and not lacking:
+            request.note(
+                f"{entry.title} has moved from {kept.instrument} to {successor.instrument}. Do not "
+                "compare its scores with those that you took from this folder before."
+            )
+            return successor
+        request.note(
+            f"{entry.title} stays with {kept.instrument}. --backfill scores every dump again by "
+            f"{successor.instrument}"
+            + (
+                f", once the {len(lacking):,} that have left the inbox are back."
+                if lacking
+                else "."
+            )
+        )
+    return kept.with_settings(request)
 
 
 def _compare(scorer: Scorer, before: ModelEntry, last: StoredResults, request: Request) -> None:

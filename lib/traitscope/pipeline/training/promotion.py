@@ -4,7 +4,6 @@ from functools import reduce
 
 import numpy as np
 
-from traitscope.analysis.validation.topic_models import held_out_fit
 from traitscope.den.training import held_out_figures
 from traitscope.errors import TraitscopeError
 from traitscope.pipeline.reading import read_dump
@@ -14,7 +13,7 @@ from traitscope.pipeline.training.labelled_users import FEWEST_USERS, read_label
 from traitscope.pipeline.training.trials import prepare_candidate
 from traitscope.scorers.den.scorer import Den
 from traitscope.scorers.topics.scorer import Topics
-from traitscope.slda.model import SldaModel
+from traitscope.scorers.topics.versions import change_of_instrument, held_out_fit
 from traitscope.sources.plan import Plan
 from traitscope.store.manifest import Facts
 from traitscope.store.saved_models import read_description
@@ -46,7 +45,7 @@ def compare_versions(
         listed = ", ".join(f"{key} {value:.4f}" for key, value in values.items())
         run.note(f"Version {version} ({role}): {listed}.")
     promotion = {"name": name, "figures": by_version, "promoted": not worse}
-    return worse, facts | Facts(promotion=promotion)
+    return worse, facts | Facts(promotion=promotion | (facts.promotion or {}))
 
 
 def _is_worse(measure: str, candidate: float, champion: float) -> bool:
@@ -80,11 +79,14 @@ def _den_figures(run: Run, plan: Plan, models: list[ResolvedModel]) -> tuple[Fig
 
 
 def _slda_figures(run: Run, plan: Plan, models: list[ResolvedModel]) -> tuple[Figures, Facts]:
-    loaded = [SldaModel.load(model.folder) for model in models]
-    _require_the_same([model.topics for model in loaded], "topics")
+    loaded = [Topics.load(model) for model in models]
+    _require_the_same([each.model.topics for each in loaded], "topics")
     dump = read_dump(run, plan)
+    if change := change_of_instrument(loaded[0], loaded[-1]):
+        run.note(change)
+    facts = dump.facts | Facts(promotion={"changes_instrument": bool(change)})
     with run.stage("test", "Scoring the posts"):
-        return held_out_fit(loaded, sample_posts(dump.posts.rows, _MOST_WORDS)["text"]), dump.facts
+        return held_out_fit(loaded, sample_posts(dump.posts.rows, _MOST_WORDS)["text"]), facts
 
 
 def _require_the_same(names: list[list[str]], what: str) -> None:

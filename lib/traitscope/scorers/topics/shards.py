@@ -12,7 +12,6 @@ from traitscope.scorers.topics.words import Tokenised
 from traitscope.slda.design import Design
 from traitscope.slda.documents import Documents
 from traitscope.slda.shards import Integers, Shards, default_shard_count, write_shard
-from traitscope.slda.vocabulary import Vocabulary
 from traitscope.store.arrow_tables import parted, read_arrow, write_arrow
 from traitscope.store.location import Location
 from traitscope.text.tokens import Tokens
@@ -22,30 +21,33 @@ DOCUMENTS = "documents"
 
 
 def write_shards(posts: Tokenised, design: Design, n_shards: int, folder: Location) -> Shards:
-    """Encode the English posts into shards, chosen and ordered by a hash of each post."""
+    """Encode the English posts, and put the sampled ones into shards, by a hash of each post."""
     context = posts.batches.context
-    usual = default_shard_count(int(design.counts.sum()))
+    n_topics = len(design.seeds) + design.n_unseeded
+    usual = default_shard_count(round(design.counts.sum() * design.sampled), n_topics)
     n_shards = n_shards or usual
-    vocabulary = context.broadcast(design.vocabulary)
+    shared = context.broadcast(design)
     digests = (
-        posts.batches.flatMap(partial(_encode, vocabulary, n_shards, folder))
+        posts.batches.flatMap(partial(_encode, shared, n_shards, folder))
         .partitionBy(min(n_shards, max(usual, context.defaultParallelism)), int)
         .mapPartitions(partial(_write, folder))
         .collectAsMap()
     )
-    vocabulary.destroy()
+    shared.destroy()
     return Shards(folder, digests, partial(_run_tasks, context))
 
 
 def _encode(
-    vocabulary: Broadcast[Vocabulary], n_shards: int, folder: Location, tokens: Location
+    shared: Broadcast[Design], n_shards: int, folder: Location, tokens: Location
 ) -> Iterator[tuple[int, pa.Table]]:
-    stored = read_arrow(tokens)
-    documents = vocabulary.value.encode_tokens(Tokens.from_arrow(stored))
-    encoded = pa.table({"key": stored["key"], "terms": documents.to_arrow()})
-    write_arrow(folder / DOCUMENTS / tokens.name, encoded.select(["terms"]))
-    encoded = encoded.filter(pa.array(documents.lengths > 0))
-    return parted(encoded, encoded["key"].to_numpy() % n_shards)
+    design, stored = shared.value, read_arrow(tokens)
+    documents = design.vocabulary.encode_tokens(Tokens.from_arrow(stored))
+    terms, keys = documents.to_arrow(), stored["key"].to_numpy()
+    write_arrow(folder / DOCUMENTS / tokens.name, pa.table({"terms": terms}))
+    is_sampled = (keys / 2**64 <= design.sampled) & (documents.lengths > 0)
+    sample = design.for_sampler(Documents.from_arrow(terms.filter(pa.array(is_sampled))))
+    keys = keys[is_sampled]
+    return parted(pa.table({"key": keys, "terms": sample.to_arrow()}), keys % n_shards)
 
 
 def _write(folder: Location, parts: Iterable[tuple[int, pa.Table]]) -> Iterator[tuple[int, str]]:

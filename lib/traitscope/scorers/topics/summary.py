@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from importlib.resources import files
-from typing import Any
 
-from traitscope.limits_of_use import ABOUT_PSYCHOTICISM, LIMITS_OF_USE
+from traitscope.limits_of_use import ABOUT_PSYCHOTICISM, ABOUT_PSYCHOTICISM_BY_TOPICS, LIMITS_OF_USE
 from traitscope.report.display import listing, title
+from traitscope.scorers.topics.share_sources import ShareSource
+from traitscope.settings.slda import SldaSettings
 from traitscope.slda.diagnostics import TINY_CORPUS
 from traitscope.slda.model import SldaModel
 
@@ -15,10 +16,28 @@ _ADVICE = {
     "suggested_seeds": "words that you could add as seeds",
 }
 _WORD_LISTS = "the seed words and the sentiment lexicon (where it is used)"
+_OF_THE_INSTRUMENT = ("refine", "instrument")
+_OF_THE_SEEDED_TOPICS = ("lexicon", "negation", "seeds_per_topic")
 
 
-def fit_notes(fit: dict[str, Any], *, has_own_seeds: bool) -> Iterator[str]:
-    if note := _on_little_data(fit):
+def settings_notes(settings: SldaSettings) -> Iterator[str]:
+    """On those that were changed, and do not reach the shares."""
+    idle = _OF_THE_SEEDED_TOPICS if settings.uses_instrument else _OF_THE_INSTRUMENT
+    changed = settings.model_dump(exclude_defaults=True)
+    if not (names := ", ".join(f"slda.{key}" for key in idle if key in changed)):
+        return
+    if settings.uses_instrument:
+        yield (
+            f"The PEN shares come from a fixed instrument, so these steer only the topics: "
+            f"{names}. For shares from the topics, give their seeds with --seeds."
+        )
+    else:
+        yield f"These shares come from the fit and from no instrument, so {names} has no effect."
+
+
+def fit_notes(model: SldaModel) -> Iterator[str]:
+    fit, settings = model.fit, model.settings
+    if note := _on_little_data(model):
         yield note
     if not fit["tokens"]:
         return
@@ -27,9 +46,8 @@ def fit_notes(fit: dict[str, Any], *, has_own_seeds: bool) -> Iterator[str]:
             f"The topic model was still improving when it stopped after "
             f"{len(fit['log_likelihoods'])} rounds. Raise slda.max_rounds to let it converge."
         )
-    for name, topic in fit["topics"].items():
-        # Only a seeded topic has `missing_seeds`.
-        if "missing_seeds" in topic and topic["top_words"] and not topic["seed_words"]:
+    for name in () if settings.uses_instrument else model.topics:
+        if (topic := fit["topics"][name])["top_words"] and not topic["seed_words"]:
             yield (
                 f"No seed is among the top words of {title(name)}, so here it may follow a subject "
                 "of this corpus and not what its name says. Read its words before using its shares."
@@ -39,15 +57,21 @@ def fit_notes(fit: dict[str, Any], *, has_own_seeds: bool) -> Iterator[str]:
             "Independent runs of the topic model (slda.chains) agree on the topic of "
             f"{fit['chain_agreement']:.0%} of the words."
         )
-    if has_own_seeds:
+    if settings.seeds:
         for name, topic in fit["topics"].items():
             advice = [f"{what}: {listing(topic[k])}" for k, what in _ADVICE.items() if topic.get(k)]
             if advice:
                 yield f"Topic {name}: {'; '.join(advice)}."
 
 
-def _on_little_data(fit: dict[str, Any]) -> str | None:
+def _on_little_data(model: SldaModel) -> str | None:
+    fit = model.fit
     usable, rare = fit["tokens"], fit["rare_tokens"]
+    if model.settings.uses_instrument:
+        subjects = "the subjects are rough" if model.subjects else "there are no subjects"
+        outcome = f"{subjects}. The PEN shares do not depend on the topics"
+    else:
+        outcome = f"the shares come {'mostly' if usable else 'only'} from {_WORD_LISTS}"
     rule = (
         "To protect privacy, the topic model learns only from words that at least "
         f"{fit['min_users']} different users write (slda.min_count)."
@@ -55,35 +79,43 @@ def _on_little_data(fit: dict[str, Any]) -> str | None:
     if rare and not usable:
         return (
             f"There are too few users to learn topics from. {rule} No word here has that many, so "
-            f"the shares come from {_WORD_LISTS} alone."
+            f"{outcome}."
         )
     if rare > usable:
         return (
             f"With so few users there is little to learn topics from. {rule} That leaves out "
-            f"{rare / (rare + usable):.0%} of the words here, so the shares come mostly from "
-            f"{_WORD_LISTS}."
+            f"{rare / (rare + usable):.0%} of the words here, so {outcome}."
         )
     if usable < TINY_CORPUS:
-        return (
-            f"There is little text to learn topics from ({usable:,} usable words), so the shares "
-            f"come mostly from {_WORD_LISTS}."
-        )
+        return f"There is little text to learn topics from ({usable:,} usable words), so {outcome}."
     return None
 
 
-def topics_card(model: SldaModel) -> str:
+def limits_of(model: SldaModel, source: ShareSource) -> str:
+    """What is to be said beside `LIMITS_OF_USE`."""
+    if not model.is_pen:
+        return ""
+    return ABOUT_PSYCHOTICISM if source.digest else ABOUT_PSYCHOTICISM_BY_TOPICS
+
+
+def topics_card(model: SldaModel, source: ShareSource) -> str:
     fit = model.fit
     ending = "converged" if fit["converged"] else "had not converged"
     topics = [
-        f"| {name} | {fit['topics'][name]['size']:.1%} | {len(seeds)} "
-        f"| `{listing(fit['topics'][name]['top_words']) or '-'}` |"
-        for name, seeds in model.seeds.items()
+        f"| {name} | {topic['size']:.1%} | {len(model.seeds.get(name, ()))} "
+        f"| `{listing(topic['top_words']) or '-'}` |"
+        for name, topic in fit["topics"].items()
     ]
-    if model.is_pen:
-        limits = f"{LIMITS_OF_USE} {ABOUT_PSYCHOTICISM}"
+    if source.digest:
+        checks = (
+            f"The PEN shares come from the instrument {source.name} ({source.digest}), whose "
+            "copy is in `instrument/`, and do not depend on these topics. traitscope's manual has "
+            "the card of each instrument that comes with it."
+        )
+    elif model.is_pen and model.settings.shares == "theta":
         checks = (files("traitscope.slda") / "cross_check.md").read_text("utf-8")
     else:
-        limits, checks = LIMITS_OF_USE, "These seeds have not been checked against any labels."
+        checks = "These seeds have not been checked against any labels."
     sections = [
         "# SLDA model card",
         f"A seed-guided topic model, fitted without labels on {fit['tokens']:,} tokens of English "
@@ -92,7 +124,7 @@ def topics_card(model: SldaModel) -> str:
         f"{model.settings.min_count} of their authors wrote.",
         "\n".join(["| Topic | Tokens | Seeds | Top words |", "| --- | --- | --- | --- |", *topics]),
         "## Limits",
-        limits,
+        f"{LIMITS_OF_USE} {limits_of(model, source)}".strip(),
         checks.strip(),
     ]
     return "\n\n".join(sections) + "\n"

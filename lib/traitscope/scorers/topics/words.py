@@ -28,12 +28,13 @@ _COMMONEST_FIRST = [("count", "descending"), ("word", "ascending")]
 
 @dataclass(frozen=True)
 class Tokenised:
-    """Posts whose tokens wait in `folder`.
+    """The posts of `files`, whose tokens wait in `folder`.
 
     `batches` are the files of tokens. In those, a post that is not English has none. Words are
     cleaned in `buckets` tasks.
     """
 
+    files: RDD[TableFile]
     batches: RDD[Location]
     folder: Location
     buckets: int
@@ -47,10 +48,12 @@ def tokenise_posts(posts: Table, folder: Location) -> Tokenised:
     context, files = posts.spark.sparkContext, posts.files
     cores, size = context.defaultParallelism, sum(file.info().size for file in files)
     buckets = cores * (1 + size // (cores * _BYTES_PER_BUCKET))
-    spread(context, files).foreach(partial(_tokenise, folder / "tokens"))
+    tasks = spread(context, files)
+    tasks.foreach(partial(_tokenise, folder / "tokens"))
     # A task that was killed may have left a draft.
     written = [file for file in (folder / "tokens").children() if not file.name.startswith(".")]
-    return Tokenised(spread(context, written).map(lambda file: file.location), folder, buckets)
+    batches = spread(context, written).map(lambda file: file.location)
+    return Tokenised(tasks, batches, folder, buckets)
 
 
 def design_topics(posts: Tokenised, designer: Designer) -> Design:
@@ -70,7 +73,11 @@ def design_topics(posts: Tokenised, designer: Designer) -> Design:
         meanwhile.submit(designer.clean_listed_words)
         counted.partitionBy(buckets, int).mapPartitionsWithIndex(clean).collect()
     word_terms = pa.concat_tables(read_arrow(folder / str(n)) for n in range(buckets))
-    return designer.design(_commonest(word_terms, _MOST_WORDS))
+    design = designer.design(_commonest(word_terms, _MOST_WORDS))
+    if design.n_unseeded <= 1:
+        return design
+    names = posts.files.flatMap(partial(_names_among, pa.array(design.words)))
+    return design.without_names(set(names.collect()))
 
 
 def _tokenise(folder: Location, file: TableFile) -> None:
@@ -83,6 +90,12 @@ def _tokenise(folder: Location, file: TableFile) -> None:
         tokens = tokens.append_column("key", pa.array(keys))
         authors = pa.array(word_counts.user_hashes(posts))
         write_arrow(folder / name, tokens.append_column("author", authors))
+
+
+def _names_among(words: pa.Array, file: TableFile) -> set[str]:
+    """The words that are the name of one of the file's authors."""
+    names = (pc.utf8_lower(posts["user_id"]) for _, posts in file.batches(["user_id"]))
+    return {name for each in names for name in each.filter(pc.is_in(each, words)).to_pylist()}
 
 
 def _count_words(
