@@ -33,7 +33,7 @@ def small_models(tmp_path, monkeypatch):
     BertForSequenceClassification.from_pretrained(tiny, id2label=names).save_pretrained(folder)
     AutoTokenizer.from_pretrained(tiny).save_pretrained(folder)
     settings = EncoderSettings(name=str(folder), revision="", pooling="mean")
-    monkeypatch.setattr(build, "ROBERTA", settings)
+    monkeypatch.setattr(build, "TEACHER", settings)
     monkeypatch.setattr(toxicity, "TOXIC_BERT", settings)
     monkeypatch.setattr(build, "_STUDENT_EPOCHS", 2)
     monkeypatch.setattr(student, "_TOKENS_IN_A_BATCH", 3000)

@@ -18,7 +18,7 @@ from traitscope.pen.building.corpora import Corpora
 from traitscope.pen.building.material import Material
 from traitscope.pen.building.rewriting import in_vernacular
 from traitscope.pen.building.student import train_student
-from traitscope.pen.building.teacher import ROBERTA, train_adapter
+from traitscope.pen.building.teacher import TEACHER, train_adapter
 from traitscope.pen.building.toxicity import toxicity_answers
 from traitscope.pen.instrument import (
     DESCRIPTION,
@@ -64,11 +64,11 @@ def build(
     toxicity = toxicity_answers(material.sentences, material.harsh_words(), device)
     answers = pd.concat([material.answers, toxicity])
     drawn = answers.sample(frac=1, random_state=seed)[:_ANSWERS_FOR_THE_TEACHER]
-    adapter = train_adapter(drawn, speller, ROBERTA, device)
+    adapter = train_adapter(drawn, speller, TEACHER, device)
 
     texts = material.to_be_taught(random)
     log.info("The teacher reads %d sentences", len(texts))
-    teacher = RefinedReader(adapter, ROBERTA, device)
+    teacher = RefinedReader(adapter, TEACHER, device)
     known = material.known_shares(random)
     shares = np.concatenate(
         [teacher.shares(texts)[:, : len(TRAITS)], known[list(TRAITS)].to_numpy(float)]
@@ -79,7 +79,7 @@ def build(
         sentences, shares, speller.vocabulary, features, _STUDENT_EPOCHS, device
     )
     write_instrument(
-        out, name, speller, student.arrays(), adapter, ROBERTA, corpora.reddit(), device
+        out, name, speller, student.arrays(), adapter, TEACHER, corpora.reddit(), device
     )
 
 

@@ -18,14 +18,14 @@ from traitscope.pen.sentences import cut
 from traitscope.pen.spelling import Speller
 from traitscope.settings.den import EncoderSettings
 
-ROBERTA = EncoderSettings(
-    name="FacebookAI/roberta-base",
-    revision="e2da8e2f811d1448a5b465c236feacd80ffbac7b",
+TEACHER = EncoderSettings(
+    name="distilbert/distilroberta-base",
+    revision="fb53ab8802853c8e4fbdbcd0529f21fc6f459b2b",
     pooling="mean",
     max_tokens=96,
 )
-_LAYERS, _RANK = 8, 8
-_POSTS_IN_A_BATCH, _LEARNING_RATE = 48, 8e-4
+_LAYERS, _RANK = 4, 16
+_POSTS_IN_A_BATCH, _LEARNING_RATE = 32, 8e-4
 # Raters overlook a feeling far more often than they invent one.
 _NOTICED = 0.9
 
