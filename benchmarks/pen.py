@@ -74,9 +74,12 @@ def main() -> None:
     model, ours, theirs = tomotopy_model(posts, design, settings), [], []
     for _ in range(REPEATS):
         run = command("score", file, "--only", "pen")
-        stages, fit = run.manifest["seconds"], run.manifest["fit"]
-        passes = len(fit["log_likelihoods"]) * run.manifest["settings"]["slda"]["sweeps_per_round"]
-        ours.append((run.seconds, stages["clean"], stages["fit"] / passes))
+        stages = run.manifest["seconds"]
+        # The default fits only a sample, and more topics than the peers are given.
+        paper = command("fit-topics", file, "--config", "paper", "--set", "slda.chains=1").manifest
+        fit = paper["fit"]
+        passes = len(fit["log_likelihoods"]) * paper["settings"]["slda"]["sweeps_per_round"]
+        ours.append((run.seconds, stages["clean"], paper["seconds"]["fit"] / passes))
         trainings = (partial(model.train, SWEEPS, **how) for how in PEER_SCHEMES.values())
         sweep = min(map(seconds, trainings)) / SWEEPS
         by_post = [seconds(partial(work, part)) for work in (tokenise_and_stem, papers_cleaning)]

@@ -41,7 +41,7 @@ log = logging.getLogger(__name__)
 _ANSWERS_FOR_THE_TEACHER, _STUDENT_EPOCHS = 76_000, 12
 _IN_VERNACULAR = 0.1
 _LABEL_SHARE = 0.4
-_USERS_FOR_VARIANCES = 200
+_USERS_FOR_VARIANCES, _POSTS_OF_EACH = 100, 40
 
 
 def build(
@@ -132,6 +132,7 @@ def write_instrument(
 def _variances(instrument: Instrument, posts: pd.DataFrame, device: str) -> dict[str, float]:
     """The mean over users of the variance of their weighted mean, times their words."""
     posts = posts[posts["user_id"].isin(posts["user_id"].unique()[:_USERS_FOR_VARIANCES])]
+    posts = posts.groupby("user_id").head(_POSTS_OF_EACH)
     texts, users = pa.array(posts["text"]), posts["user_id"].to_numpy()
     readings, words = instrument.read(texts, device=device), count_words(texts).to_numpy()
     rates = pd.DataFrame(readings.shares, columns=TRAITS).assign(profanity=readings.profanity)
