@@ -15,7 +15,7 @@ from traitscope.pen.sentences import Sentences
 from traitscope.pen.spelling import UNKNOWN
 
 _WORD_WIDTH = 64
-_TOKENS_IN_A_BATCH, _LONGEST = 49152, 96
+_TOKENS_IN_A_BATCH, _LONGEST = 8192, 96
 _LEARNING_RATE = 8e-3
 # Writers run sentences together, so some lessons do too, and each word keeps its own shares.
 _RUN_TOGETHER = 0.2
