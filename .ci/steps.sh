@@ -38,7 +38,7 @@ check_installed() (
   cd "$1/check"
   "$1/bin/traitscope" score "$dump" --out out
   "$1/bin/python" "$checkout/.ci/check_scores.py" out
-  # The other tests need transformers, which holds tokenizers to another version.
+  # The tokens must be the same with whichever version of tokenizers pip has taken.
   "$1/bin/pip" install --quiet --no-compile --no-warn-conflicts --target tools pytest
   PYTHONPATH=tools "$1/bin/python" -m pytest --quiet --noconftest -p no:cacheprovider \
     "$checkout/tests/den/test_tokens.py"

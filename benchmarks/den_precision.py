@@ -18,7 +18,7 @@ from traitscope.den.description import DenDescription
 from traitscope.den.metrics import Predictions, figures
 from traitscope.den.model import DenModel
 from traitscope.den.sample import sample_of
-from traitscope.den.starter import STARTER_MODEL
+from traitscope.den.starter import STARTERS
 from traitscope.encoder.choices import Precision
 from traitscope.encoder.linear import choose_precision
 from traitscope.pipeline.training.marks import user_key, users_with_marks
@@ -46,7 +46,7 @@ def unseen_users(source: str, model: DenModel) -> pd.DataFrame:
     return rows.groupby(USER_KEY).agg({"text": list, **dict.fromkeys(model.traits, "first")})
 
 
-def main(source: str, folder: str | Path = STARTER_MODEL) -> None:
+def main(source: str, folder: str | Path = STARTERS["starter:forum"]) -> None:
     has_bf16 = choose_precision("auto", "cpu") == "bf16"
     precisions = ["fp32", "bf16", "int8"] if has_bf16 else ["fp32", "int8"]
     models = {precision: load(Path(folder), precision) for precision in precisions}

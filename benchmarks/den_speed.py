@@ -1,8 +1,9 @@
-"""DEN after the encoder, as a whole job and in fine-tuning, each beside the paper's way.
+"""DEN's stage beside the former starter's, and its parts beside the paper's way.
 
-python benchmarks/den_speed.py [network] [job] [fine_tuning]
+python benchmarks/den_speed.py [stage] [network] [job] [fine_tuning]
 """
 
+import os
 import sys
 import tempfile
 from collections.abc import Callable, Iterable
@@ -10,14 +11,13 @@ from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import torch
-from pen_labels import DATA
+from den_corpora import DATA
 from timing import REPEATS, WORK, command, report, seconds, side_by_side
 from torch import Tensor, nn
 from transformers import AutoModel, AutoTokenizer
@@ -26,25 +26,30 @@ from traitscope.den import views
 from traitscope.den.builder import GraphBuilder
 from traitscope.den.corpus import Corpus, Split, in_groups, read_with_arrow
 from traitscope.den.epochs import Lesson, run_epochs
-from traitscope.den.graph import UserGraph, count_by_post
+from traitscope.den.graph import UserGraph, flattened
 from traitscope.den.model import DenModel
 from traitscope.den.network import Network
-from traitscope.den.sample import sample_of
-from traitscope.den.starter import STARTER_MODEL
+from traitscope.den.sample import sample_of, samples_of_posts
+from traitscope.den.starter import STARTERS
 from traitscope.encoder.files import fetch_encoder
 from traitscope.encoder.model import Encoder
+from traitscope.settings.den import MINILM
 from traitscope.settings.loading import load_settings
 from traitscope.store.location import Location
 
-# PyG compiles a few classes with TorchScript as it loads, and torch no longer has that.
-with patch("torch.jit.script", lambda plain: plain, create=True):
-    from torch_geometric.data import Batch, Data
-    from torch_geometric.nn import GCNConv, global_mean_pool
-    from torch_geometric.nn.conv.gcn_conv import gcn_norm
+# isort: split
+import traitscope.den.pyg  # noqa: F401
 
-ENCODER = str(fetch_encoder(load_settings().encoder.name))
+# isort: split
+from torch_geometric.data import Batch, Data
+from torch_geometric.nn import GCNConv, global_mean_pool
+from torch_geometric.nn.conv.gcn_conv import gcn_norm
+
+FORUM = STARTERS["starter:forum"]
+ENCODER = str(fetch_encoder(MINILM))
 TOKENIZER = AutoTokenizer.from_pretrained(ENCODER)
-USERS = [row.split("|||") for row in pd.read_csv(DATA / "mbti" / "users.csv", nrows=160).posts]
+FORUM_USERS = [row.split("|||") for row in pd.read_csv(DATA / "mbti" / "users.csv").posts]
+USERS = FORUM_USERS[:160]
 
 
 class EdgeListDen(nn.Module):
@@ -81,7 +86,9 @@ class EdgeListDen(nn.Module):
         return self.heads(share * long + (1 - share) * short)
 
     def _edges(self, graph: UserGraph) -> tuple[Data, Data]:
-        terms, counts = map(torch.from_numpy, count_by_post(graph.terms))
+        found, posts = map(torch.from_numpy, flattened(graph.terms))
+        terms, rows = found.unique(return_inverse=True)
+        counts = torch.zeros(len(terms), len(graph.terms)).index_put_((rows, posts), torch.ones(()))
         categories, mentions = self.membership[terms], counts.nonzero().T
         mentions[1] += len(terms)
         is_post = torch.arange(sum(counts.shape)) >= len(terms)
@@ -106,10 +113,35 @@ def best_size(work: Callable[[int], object], sizes: Iterable[int]) -> int:
     return min(sizes, key=lambda size: seconds(partial(work, size)))
 
 
+def stage() -> None:
+    """From users' posts to their rows, as one task does it: on one core, with new users each round.
+
+    Each model first scores as many other users, as a worker has done after its first seconds.
+    """
+    torch.set_num_threads(1)
+    os.environ["RAYON_NUM_THREADS"] = "1"
+    posts = (
+        pd.read_parquet(DATA / "reddit_mbti" / "posts.parquet").groupby("user_id").text.agg(list)
+    )
+    models = {name: DenModel.load(STARTERS[f"starter:{name}"]) for name in ("fast", "forum")}
+    # The slower model gets fewer users, so its time is scaled by their posts.
+    sizes = {"fast": 100, "forum": 10}
+    for corpus, users in {"Reddit": list(posts), "the forum": FORUM_USERS}.items():
+        times: dict[str, list[float]] = {name: [] for name in models}
+        for number in range(REPEATS + 1):
+            for name, model in models.items():
+                some = users[number * sizes["fast"] :][: sizes[name]]
+                samples = samples_of_posts(some, model.description.den.max_posts)
+                taken = seconds(partial(model.score_samples, samples))
+                times[name].append(1000 * taken / sum(map(len, some)))
+        peer = f"starter:forum in {models['forum'].encoder.precision}"
+        report(f"1,000 posts of {corpus}", peer, times["fast"][1:], times["forum"][1:])
+
+
 @torch.no_grad()
 def network() -> None:
     """From each user's dictionary words and stored vectors to the network's outputs."""
-    model = DenModel.load(STARTER_MODEL)
+    model = DenModel.load(FORUM)
     graphs = graphs_of(model.builder, 48, embed=True) * 4
     peer = EdgeListDen(model)
 
@@ -138,7 +170,7 @@ def job() -> None:
     size, ours, theirs = best_size(partial(encode, 64), (64, 32, 16, 8)), [], []
     for _ in range(REPEATS):
         # The setting keeps Spark's two workers for the small input too.
-        how = "--only", "den", "--set", "spark.master=local[2]"
+        how = "--only", "den", "--model", "starter:forum", "--set", "spark.master=local[2]"
         few, many = (command("score", f"{name}.csv", *how) for name in ("few", "many"))
         ours.append(many.seconds - few.seconds)
         theirs.append(seconds(partial(encode, 256, size)) * len(texts) / 256)
@@ -151,7 +183,7 @@ def fine_tuning() -> None:
 
     Only ours writes a checkpoint. The peer takes a user at a time, which suits the cache best.
     """
-    settings, starter = load_settings("paper", ["train.epochs=1"]), DenModel.load(STARTER_MODEL)
+    settings, starter = load_settings("paper", ["train.epochs=1"]), DenModel.load(FORUM)
     encoder = Encoder(settings.encoder.model_copy(update={"name": ENCODER}))
     net = Network(
         settings.den, starter.network.word_vectors.numpy(), starter.dictionary.membership, 384, 4
@@ -164,7 +196,7 @@ def fine_tuning() -> None:
     rows, labels = np.arange(len(graphs)), np.ones((len(graphs), 4))
     file = Location.of(WORK / "graphs.parquet")
     pq.write_table(pa.table({"key": rows, "graph": [g.to_bytes() for g in graphs]}), file.address)
-    corpus = Corpus([file], read_with_arrow, rows, rows, starter.traits, labels)
+    corpus = Corpus([file], read_with_arrow, rows, rows, starter.traits, labels, rows.astype(str))
 
     def ours() -> None:
         with tempfile.TemporaryDirectory() as folder:
@@ -189,5 +221,5 @@ def fine_tuning() -> None:
 
 if __name__ == "__main__":
     WORK.mkdir(parents=True, exist_ok=True)
-    for name in sys.argv[1:] or ["network", "job", "fine_tuning"]:
-        {"network": network, "job": job, "fine_tuning": fine_tuning}[name]()
+    for name in sys.argv[1:] or ["stage", "network", "job", "fine_tuning"]:
+        {"stage": stage, "network": network, "job": job, "fine_tuning": fine_tuning}[name]()

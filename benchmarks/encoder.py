@@ -14,7 +14,7 @@ from traitscope.encoder.files import fetch_encoder
 from traitscope.encoder.linear import DTYPES, inference_linear
 from traitscope.encoder.model import Encoder
 from traitscope.encoder.packed import Packed
-from traitscope.settings.den import EncoderSettings
+from traitscope.settings.den import MINILM, EncoderSettings
 
 POSTS = 1500
 
@@ -31,7 +31,7 @@ def main(precision: str = "auto") -> None:
     # Two tweets make a post of about 40 tokens, as on a forum.
     stream = tweets(2 * POSTS)
     texts = [" ".join(islice(stream, 2)) for _ in range(POSTS)]
-    settings = EncoderSettings(precision=precision)
+    settings = EncoderSettings(name=MINILM, precision=precision)
     ours, peers = Encoder(settings), {}
     ours.embed(texts)
     for dtype in {torch.float32, DTYPES[ours.precision]}:

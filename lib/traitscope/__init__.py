@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from traitscope.commands.ablate import ablate  # noqa: F401
     from traitscope.commands.build_instrument import build_instrument  # noqa: F401
     from traitscope.commands.compare import compare  # noqa: F401
+    from traitscope.commands.distil import distil  # noqa: F401
     from traitscope.commands.evaluate import evaluate  # noqa: F401
     from traitscope.commands.explain import explain  # noqa: F401
     from traitscope.commands.export import export  # noqa: F401

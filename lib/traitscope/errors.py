@@ -16,7 +16,6 @@ _CREDENTIALS = re.compile(
 _SECRET_VARIABLE = re.compile(r"PASSWORD|SECRET|TOKEN$|_KEY$|_KEY_ID$")
 _SHORTEST_SECRET = 8
 _MODULES = {
-    "encoders": ["transformers"],
     "xgboost": ["xgboost"],
     "s3": ["boto3"],
     "study": ["imblearn", "tomotopy"],

@@ -16,7 +16,8 @@ from traitscope.commands import command_names
 from traitscope.commands.arguments import Option
 
 RELEASED = (
-    "ablate compare evaluate explain export fit_topics ingest promote rollback score study train"
+    "ablate compare distil evaluate explain export fit_topics ingest promote rollback score study "
+    "train"
 )
 HEAVY = {"matplotlib", "mlflow", "numba", "numpy", "pandas", "pyarrow", "pyspark", "scipy", "torch"}
 

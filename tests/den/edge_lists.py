@@ -1,14 +1,11 @@
 """DEN as the paper writes it: one user at a time, with PyG's `GCNConv` over lists of edges."""
 
 from itertools import combinations
-from unittest.mock import patch
 
 import torch
 from torch.nn.functional import leaky_relu
 
-# PyG compiles a few classes with TorchScript as it loads, and torch no longer has that.
-with patch("torch.jit.script", lambda plain: plain, create=True):
-    from torch_geometric.nn import GCNConv
+from traitscope.den.pyg.network import pyg
 
 
 def reference_outputs(network, dictionary, graph, vectors):
@@ -31,7 +28,7 @@ def reference_outputs(network, dictionary, graph, vectors):
     ]
 
     def convolve(linear, nodes, edges, skip):
-        layer = GCNConv(linear.in_features, linear.out_features, bias=False)
+        layer = pyg.GCNConv(linear.in_features, linear.out_features, bias=False)
         layer.lin.weight = linear.weight
         both_ways = torch.tensor([*edges, *((b, a) for a, b in edges)], dtype=torch.long)
         return leaky_relu(layer(nodes, both_ways.reshape(-1, 2).T)) + settings.residual * skip

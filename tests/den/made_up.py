@@ -9,7 +9,7 @@ from traitscope.den.builder import GraphBuilder
 from traitscope.den.corpus import Corpus, read_with_arrow
 from traitscope.den.domain import MEASURES
 from traitscope.den.model import DenModel
-from traitscope.den.sample import sample_of
+from traitscope.den.sample import samples_of_posts
 from traitscope.store.location import Location
 
 TINY_BERT = "google/bert_uncased_L-2_H-128_A-2"
@@ -48,7 +48,7 @@ def labelled_posts(users, seed=0):
 
 def write_corpus(folder, recipe, posts, traits, users_in_a_file=25):
     users = posts.groupby("user_id", sort=False)
-    samples = [sample_of(list(own["text"]), recipe.den.max_posts) for _, own in users]
+    samples = samples_of_posts([list(own["text"]) for _, own in users], recipe.den.max_posts)
     builder = GraphBuilder(recipe.den, recipe.dictionary, recipe.encoder)
     groups = builder.build(samples, embed=not recipe.train.fine_tune)
     graphs = [graph.to_bytes() for group in groups for _, graph in group]
@@ -58,7 +58,8 @@ def write_corpus(folder, recipe, posts, traits, users_in_a_file=25):
         files.append(Location.of(folder / f"{start}.parquet"))
         pq.write_table(table.slice(start, users_in_a_file), files[-1].address)
     labels = users[traits].first().to_numpy(float)
-    return Corpus(files, read_with_arrow, keys, keys, traits, labels)
+    platforms = users["platform"].first() if "platform" in posts else [""] * len(keys)
+    return Corpus(files, read_with_arrow, keys, keys, traits, labels, np.array(platforms, str))
 
 
 def tiny(*settings):
@@ -72,5 +73,5 @@ def model_of(result):
 
 def score_users(model, posts):
     """A row for each user's posts: `status`, and the description's `columns`."""
-    samples = [sample_of(own, model.description.den.max_posts) for own in posts]
+    samples = samples_of_posts(posts, model.description.den.max_posts)
     return model.score_samples(samples).drop(columns=list(MEASURES))

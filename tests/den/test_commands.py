@@ -49,6 +49,8 @@ def test_train_publishes_a_model_with_its_card_and_figures(trained, folder):
     assert "Made-up users." in card and f"{manifest['metrics']['test.mbti_e.auc']:.3f}" in card
     history = mlflow.MlflowClient().get_metric_history(manifest["mlflow"]["run_id"], "train_loss")
     assert len(history) == 2
+    assert manifest["metrics"]["logistic.auc"] > 0.6
+    assert "strongest here (TF-IDF" in (trained.folder / "report.html").read_text("utf-8")
     assert {"learning_curves", "baselines", "calibration"} <= read_figures(trained.folder).keys()
     for file in (trained.folder / manifest["models"]["den"]["folder"]).glob("*.*"):
         assert b"user0x" not in file.read_bytes() and bytes(folder) not in file.read_bytes()
@@ -136,8 +138,9 @@ def test_two_processes_train_the_model_that_one_does(traitscope, trained, small,
     assert len(list((folder / "cache").iterdir())) == 1
 
 
-def test_evaluate_leaves_out_the_users_that_trained_the_model(traitscope, trained, small):
+def test_evaluate_leaves_out_the_users_that_trained_the_model(traitscope, trained, small, folder):
     result = traitscope("evaluate", *small, "--model", trained.folder)
+    assert len(list((folder / "cache").iterdir())) == 1
     evaluation = result.manifest["evaluation"]
     assert evaluation["users"] == 18
     means = {name: model["figures"]["mean"] for name, model in evaluation["models"].items()}

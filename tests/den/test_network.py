@@ -5,42 +5,20 @@ import pytest
 import torch
 
 from den.edge_lists import reference_outputs
+from den.networks import DICTIONARY, USERS, graph_of, network_of, outputs_of
 from traitscope.analysis.validation.ablations import variants
 from traitscope.den import views
-from traitscope.den.batch import Batch
 from traitscope.den.features import Features
-from traitscope.den.graph import UserGraph
 from traitscope.den.network import Network
 from traitscope.settings.den import DenSettings
 from traitscope.text.dictionary import Dictionary
 
-DICTIONARY = Dictionary({"one": "abcd", "two": "cdef", "three": "g", "four": "hia"})
-# The last users have no edge between words, one post, and no dictionary word.
-USERS = [["a b c c", "e f a", "z", "g h i d"], ["b b", "f c"], ["g", "b"], ["a e"], ["z", "y x"]]
 DESIGNS = variants(DenSettings(), []) | {
     "paper": DenSettings(width=0, residual=False, weighted_pooling=False, linear_branch=False),
     "two_interactions": DenSettings(interaction_layers=2, linear_branch=False),
 }
-del DESIGNS["as_set"]
-
-
-def graph_of(texts):
-    tokens = [np.zeros(len(text), np.int32) for text in texts]
-    terms = [np.array(DICTIONARY.find(text), np.int32) for text in texts]
-    vectors = np.random.default_rng(len(texts[0])).normal(size=(len(texts), 6)).astype(np.float32)
-    return UserGraph(texts, tokens, terms, vectors)
-
-
-def network_of(settings):
-    torch.manual_seed(0)
-    return Network(
-        settings, np.random.default_rng(0).normal(size=(9, 5)), DICTIONARY.membership, 6, 3
-    )
-
-
-def outputs_of(network, graphs, shown, features=None):
-    posts = torch.tensor(np.vstack([graph.vectors for graph in graphs]))
-    return network(Batch.of(graphs, posts, shown), features)
+# The last two are PyG's own layers, which `test_pyg.py` checks.
+del DESIGNS["as_set"], DESIGNS["sage"], DESIGNS["attention"]
 
 
 @pytest.mark.parametrize("settings", DESIGNS.values(), ids=DESIGNS)
@@ -71,7 +49,10 @@ def test_hundreds_of_words_give_the_references_outputs_and_gradients():
 @pytest.mark.parametrize("design", ["network", "paper"])
 def test_the_network_whitens_as_the_linear_branch_does(design):
     network, graphs = network_of(DESIGNS[design]), list(map(graph_of, USERS))
-    features, shown = Features.fit(graphs, DICTIONARY.membership, 2), list(map(views.whole, graphs))
+    features, shown = (
+        Features.fit(graphs, DICTIONARY.membership, 2, 0),
+        list(map(views.whole, graphs)),
+    )
     whitened = [replace(graph, vectors=features.whiten(graph.vectors)) for graph in graphs]
     torch.testing.assert_close(
         outputs_of(network, graphs, shown, features), outputs_of(network, whitened, shown)

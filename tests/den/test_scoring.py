@@ -11,7 +11,8 @@ from den.made_up import labelled_posts, posts_of, score_users
 from traitscope.den.description import DenDescription
 from traitscope.den.model import DenModel
 from traitscope.den.sample import sample_of
-from traitscope.den.starter import STARTER_MODEL
+from traitscope.den.starter import STARTER_MODEL, STARTERS
+from traitscope.encoder.files import BUNDLED
 from traitscope.errors import TraitscopeError
 from traitscope.settings.den import DenSettings, EncoderSettings
 
@@ -121,15 +122,29 @@ def test_a_damaged_model_is_explained(model, tmp_path):
         DenModel.load(tmp_path)
 
 
-def test_the_starter_model_is_small_and_its_scores_ignore_the_batch():
-    assert sum(file.stat().st_size for file in STARTER_MODEL.iterdir()) < 10_000_000
-    assert len(DenDescription.load(STARTER_MODEL).encoder.revision) == 40
-    starter = DenModel.load(STARTER_MODEL)
-    assert starter.traits == ["mbti_e", "mbti_n", "mbti_t", "mbti_j"]
+def test_every_post_counts_up_to_the_bound():
+    starter, rng = DenModel.load(STARTER_MODEL), np.random.default_rng(0)
+    posts = list(dict.fromkeys(posts_of(rng, {"mbti_e": 0, "mbti_t": 0}, 7000)))
+    samples = [sample_of(own, starter.description.den.max_posts) for own in (posts[:900], posts)]
+    some, most = (graph for group in starter.builder.build(samples) for _, graph in group)
+    assert set(some.texts) == set(posts[:900]) and len(most.texts) == 5000 < len(posts)
+    assert np.isfinite(starter.score_graphs([most])).all()
+
+
+@pytest.mark.parametrize("name", STARTERS)
+def test_a_starter_is_small_and_its_scores_ignore_the_batch(name):
+    assert sum(file.stat().st_size for file in STARTERS[name].iterdir()) < 10_000_000
+    encoder = DenDescription.load(STARTERS[name]).encoder
+    assert encoder.name == BUNDLED or len(encoder.revision) == 40
+    starter = DenModel.load(STARTERS[name])
+    expected = (
+        "big5_o big5_c big5_e big5_a big5_n" if "big5" in name else "mbti_e mbti_n mbti_t mbti_j"
+    )
+    assert starter.traits == expected.split()
     together = score_users(starter, USERS[:12])[starter.traits]
     alone = pd.concat([score_users(starter, [posts])[starter.traits] for posts in USERS[:4]])
     np.testing.assert_allclose(alone, together[:4], atol=1e-3)
-    assert together["mbti_t"].std() > 0.02
+    assert together.std().max() > 0.01 if "big5" in name else together["mbti_t"].std() > 0.02
 
 
 def test_scoring_loads_no_library_that_only_training_needs():
@@ -139,8 +154,8 @@ def test_scoring_loads_no_library_that_only_training_needs():
         "from traitscope.den.sample import sample_of\n"
         "model = DenModel.load(STARTER_MODEL)\n"
         f"assert model.score_samples([sample_of({USERS[0]}, 100)]).status[0] == 'ok'\n"
-        "print(model.encoder.precision, *sys.modules)"
+        "print(*sys.modules)"
     )
-    precision, *loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"sklearn", "torch._dynamo", "transformers"} & set(loaded)
-    assert precision != "bf16" or not {"numba", "scipy"} & set(loaded)
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    slow = {"sklearn", "torch._dynamo", "transformers", "torch_geometric", "numba", "scipy"}
+    assert not {*slow, "huggingface_hub"} & set(loaded)

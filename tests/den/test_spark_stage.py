@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -18,7 +20,8 @@ def test_a_prolific_user_costs_one_capped_sample_and_the_model_runs_once(spark, 
         [labelled_posts(5)[["user_id", "text"]], pd.DataFrame({"user_id": "bot", "text": prolific})]
     )
     dump = dump.assign(platform="x", is_english=True, n_words=dump["text"].str.count(" ") + 1)
-    model.save(tmp_path)
+    capped = model.description.den.model_copy(update={"max_posts": 100})
+    replace(model, description=model.description.model_copy(update={"den": capped})).save(tmp_path)
     den = Den.load(ResolvedModel.of_folder(tmp_path, str(tmp_path)))
     with working(load_settings(), spark) as space:
         scoring = Scoring([den.on_executors(space)])

@@ -13,7 +13,7 @@ from huggingface_hub import hf_hub_download
 from traitscope.encoder.files import TOKENIZER, fetch_encoder
 from traitscope.encoder.tokens import PostTokenizer
 from traitscope.errors import TraitscopeError
-from traitscope.settings.den import EncoderSettings
+from traitscope.settings.den import MINILM
 
 IS_VERSION_0 = tokenizers.__version__.startswith("0.")
 # Characters that BERT drops, splits, joins or does not know, and words too long for it.
@@ -26,7 +26,7 @@ ODD_TEXTS = ["".join(random.Random(n).choices(PARTS, k=n)) for n in range(150)]
 
 @pytest.fixture(scope="module")
 def minilm():
-    return fetch_encoder(EncoderSettings().name)
+    return fetch_encoder(MINILM)
 
 
 def written(pieces):

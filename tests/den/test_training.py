@@ -5,12 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.metrics.pairwise import cosine_similarity
 
 from den.made_up import labelled_posts, write_corpus
 from traitscope.den import epochs, ridge
+from traitscope.den.builder import GraphBuilder
 from traitscope.den.features import Features
 from traitscope.den.graph import UserGraph
 from traitscope.den.training import held_out_figures, train_model
+from traitscope.den.views import whole
 from traitscope.store.location import Location
 
 
@@ -131,6 +135,29 @@ def test_training_holds_only_a_few_users_at_a_time(recipe, tmp_path, monkeypatch
 
 def test_a_word_that_few_users_wrote_leaves_no_trace(recipe):
     texts = ["common rarename", "common rarename", "common"]
-    graphs = [UserGraph([text], [np.zeros(3)], [np.array([0])]) for text in texts]
-    features = Features.fit(graphs, recipe.dictionary.membership, parts=0)
+    graphs = [graph_of(recipe, [text]) for text in texts]
+    features = Features.fit(graphs, recipe.dictionary.membership, parts=0, pairs=10)
     assert features.buckets.tolist() == [zlib.crc32(b"common") % 2**20]
+
+
+def test_words_and_pairs_are_weighted_as_scikit_learn_would(recipe):
+    users = [list(own["text"]) for _, own in labelled_posts(8).groupby("user_id")]
+    graphs, membership = [graph_of(recipe, own) for own in users], recipe.dictionary.membership
+    features = Features.fit(graphs, membership, parts=0, pairs=10_000)
+    expected = np.zeros((8, 8))
+    for length, power, weight in [(1, 1.25, 1), (2, 1, 0.6)]:
+        grams = TfidfVectorizer(token_pattern=r"\w+", ngram_range=(length, length)).build_analyzer()
+        documents = [[gram for text in posts for gram in grams(text)] for posts in users]
+        tfidf = TfidfVectorizer(analyzer=list, min_df=3, sublinear_tf=True, norm=None)
+        rows = tfidf.fit_transform(documents).toarray() * tfidf.idf_ ** (power - 1)
+        expected += weight * cosine_similarity(rows)
+    ours = np.zeros((8, len(features.buckets)))
+    for row, graph in zip(ours, graphs, strict=True):
+        profile = features.profile(graph, membership, whole(graph))
+        row[profile.word_columns] = profile.words[0]
+    np.testing.assert_allclose(ours @ ours.T, expected, atol=1e-5)
+
+
+def graph_of(recipe, texts):
+    builder = GraphBuilder(recipe.den, recipe.dictionary, recipe.encoder)
+    return builder.graph_of(recipe.encoder.tokenizer.truncate(texts))

@@ -95,7 +95,9 @@ def test_a_readers_own_scorer_reaches_the_tables_and_the_report(folder):
 
 def test_a_readers_own_command_runs_in_the_shell_as_a_job_and_in_python(folder):
     for name in ("lib", "jobs"):
-        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("starter_model"))
+        shutil.copytree(
+            ROOT / name, folder / name, ignore=shutil.ignore_patterns("starters", "minilm")
+        )
     write_files(ADD_A_COMMAND, folder)
     environment = os.environ | {"PYTHONPATH": str(folder / "lib")}
 

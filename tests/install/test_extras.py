@@ -1,14 +1,11 @@
 import shutil
 import sys
 
-import pytest
-
 from conftest import ROOT
 from den.made_up import TINY_BERT
 from traitscope.cli import main
 from traitscope.encoder.files import TOKENIZER, fetch_encoder
 from traitscope.encoder.model import Encoder
-from traitscope.errors import TraitscopeError
 from traitscope.settings.den import EncoderSettings
 
 
@@ -28,8 +25,6 @@ def test_evaluate_does_without_xgboost_unless_it_is_named(monkeypatch, traitscop
     assert any(".[xgboost]" in note for note in manifest["notes"])
 
 
-def test_an_encoder_that_needs_transformers_names_its_extra(monkeypatch, tmp_path):
+def test_an_encoder_without_a_fast_tokenizers_file_needs_no_extra(tmp_path):
     shutil.copytree(fetch_encoder(TINY_BERT), tmp_path / "bert", ignore=lambda *_: [TOKENIZER])
-    monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(TraitscopeError, match="`encoders` extra"):
-        Encoder(EncoderSettings(name=str(tmp_path / "bert")))
+    assert Encoder(EncoderSettings(name=str(tmp_path / "bert"))).embed(["Hello"]).shape == (1, 256)

@@ -35,6 +35,15 @@ def test_another_kind_of_dump_is_named_in_the_summary_the_report_and_mlflow(
     assert (metrics["drift.out_of_domain"], metrics["drift.english_share.dump"]) == (1, 0.5)
 
 
+def test_short_posts_are_no_warning_and_little_text_says_what_to_expect():
+    short = {"post_length": {"dump": 12, "training": 38, "has_drifted": True}}
+    assert not list(drift_notes(short))
+    accuracy = {"metric": "auc", "expected": 0.612, "usual": 0.75}
+    little = {"dump": 200, "training": 2800, "has_drifted": True, "accuracy": accuracy}
+    (note,) = drift_notes(short | {"text_length": little})
+    assert "about 0.61 for its AUC, and not 0.75" in note and "domain" not in note
+
+
 def test_scores_alone_do_not_put_a_dump_out_of_the_domain():
     extreme = {"mbti_e_percentile": {"dump": 13, "training": 50, "has_drifted": True}}
     (note,) = drift_notes(extreme)

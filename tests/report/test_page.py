@@ -160,7 +160,7 @@ def test_the_largest_page_is_small_and_is_drawn(browse, fitted, tmp_path):
     usual = {"dump": 9.0, "training": 38.0, "range": [25, 48], "outside": 0.9, "has_drifted": True}
     manifest = fitted.manifest | {
         "models": {"den": {"title": "DEN", "version": MARKUP[0], "min_words": 100}},
-        "drift": {"post_length": usual},
+        "drift": {"embedding": usual},
         "notes": [MARKUP[0] * 1000] * 500,
     }
     parts = [

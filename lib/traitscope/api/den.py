@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import pandas as pd
 from pyspark import keyword_only
@@ -27,7 +27,8 @@ from traitscope.api.posts import (
 )
 from traitscope.api.saved import SavedModel
 from traitscope.api.workspace import working
-from traitscope.den.starter import STARTER_MODEL
+from traitscope.den.sample import samples_of_posts
+from traitscope.den.starter import PREFIX
 from traitscope.errors import TraitscopeError
 from traitscope.pipeline.reading import labels_by_user
 from traitscope.pipeline.scoring import Scoring
@@ -37,6 +38,13 @@ from traitscope.scorers.topics.shares import GivenShares
 from traitscope.settings.loading import Overrides, PathLike
 from traitscope.spark.tables import column
 from traitscope.tracking.registry import ResolvedModel
+
+if TYPE_CHECKING:
+    from torch_geometric.data import HeteroData
+
+    from traitscope.den.builder import Built
+    from traitscope.den.model import DenModel
+    from traitscope.den.pyg.data import UserDataset
 
 log = logging.getLogger(__name__)
 
@@ -140,9 +148,9 @@ class DENModel(SavedModel):
         self._scorer = Den.load(saved)
 
     @classmethod
-    def starter(cls) -> Self:
-        """The bundled model, which `score` uses when it is given none."""
-        return cls.load(STARTER_MODEL)
+    def starter(cls, name: str = "fast") -> Self:
+        """A model that comes with traitscope: `fast`, `contextual` or `big5`."""
+        return cls.load(PREFIX + name.removeprefix(PREFIX))
 
     @property
     def traits(self) -> list[str]:
@@ -160,8 +168,55 @@ class DENModel(SavedModel):
         """
         return super().transform(dataset, params)
 
+    def graph(self, posts: Sequence[str]) -> "HeteroData":
+        """The graphs of a user with these posts, as PyTorch Geometric's `HeteroData`."""
+        from traitscope.den.pyg.data import hetero_data
+
+        model, ((status, graph),) = self._graphs([posts])
+        if graph is None:
+            raise TraitscopeError(f"These posts give no graph, as their status is {status}.")
+        return hetero_data(model, graph)
+
+    def dataset(self, posts: pd.DataFrame, labelCols: Sequence[str] | None = None) -> "UserDataset":
+        """A PyTorch Geometric dataset of the users with enough text, from a row for each post.
+
+        Each graph's `y` has the user's `labelCols`: by default, the model's traits that are there.
+        """
+        from traitscope.den.pyg.data import UserDataset
+
+        texts, user = texts_of(posts, self.getTextCol()), self.getUserCol()
+        require_column(posts, user, "userCol")
+        names = list(labelCols or (name for name in self.traits if name in posts))
+        for name in names:
+            require_column(posts, name, "labelCols")
+        keys = self._keys(posts)
+        by_user = texts.groupby(keys, sort=False, observed=True).agg(list)
+        labels = posts[names].astype(float).groupby(keys, sort=False, observed=True).first()
+        model, built = self._graphs(list(by_user))
+        kept, graphs = [bool(graph) for _, graph in built], [graph for _, graph in built if graph]
+        if not graphs:
+            raise TraitscopeError("No user has enough English text for a graph (den.min_words).")
+        ids = [str(each) for each in by_user.index.get_level_values(-1)[kept]]
+        return UserDataset(model, ids, graphs, labels.to_numpy()[kept])
+
+    def _graphs(self, users: Sequence[Sequence[str]]) -> tuple["DenModel", list["Built"]]:
+        model = self._den().model()
+        samples = samples_of_posts(users, model.description.den.max_posts)
+        return model, [user for group in model.builder.build(samples) for user in group]
+
+    def _den(self) -> Den:
+        return self._scorer.with_settings(
+            Request(self._settings(), self._saved.folder, log.warning)
+        )
+
+    def _keys(self, posts: pd.DataFrame) -> list[pd.Series]:
+        platform = (
+            [posts["platform"].astype(object).fillna(PLATFORM)] if "platform" in posts else []
+        )
+        return [*platform, posts[self.getUserCol()]]
+
     def _transform(self, dataset: Frame) -> Frame:
-        den = self._scorer.with_settings(Request(self._settings(), self._saved.folder, log.warning))
+        den = self._den()
         if isinstance(dataset, pd.DataFrame):
             return self._score_here(dataset, den)
         return self._score_on_spark(dataset, den)
@@ -179,9 +234,6 @@ class DENModel(SavedModel):
 
         texts, user = texts_of(posts, self.getTextCol()), self.getUserCol()
         require_column(posts, user, "userCol")
-        keys = [posts[user]]
-        if "platform" in posts:
-            keys.insert(0, posts["platform"].astype(object).fillna(PLATFORM))
-        by_user = texts.groupby(keys, sort=False, observed=True).agg(list)
+        by_user = texts.groupby(self._keys(posts), sort=False, observed=True).agg(list)
         scores = Scoring([replace(den, device=best_device())]).users_here(list(by_user))
         return scores[["status", *den.user_schema.names]].set_index(by_user.index).reset_index()

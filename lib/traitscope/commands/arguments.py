@@ -34,7 +34,11 @@ Config = Annotated[PathLike | None, Option("A TOML file of settings, or `paper`.
 Changes = Overrides | None
 Model = Annotated[
     PathLike | None,
-    Option("A DEN model: a folder or models:/name@alias. Default: the starter model.", "REF"),
+    Option(
+        "A DEN model: starter:fast (the default), starter:contextual, starter:big5, a folder or "
+        "models:/name@alias.",
+        "REF",
+    ),
 ]
 Register = Annotated[str | None, Option("Register the model in MLflow under this name.", "NAME")]
 RegisteredName = Annotated[str, Option("A model in MLflow's registry.", "NAME")]

@@ -7,7 +7,7 @@ import numpy as np
 from torch import Tensor
 
 from traitscope.den.edges import Edges
-from traitscope.den.graph import UserGraph
+from traitscope.den.graph import UserGraph, runs
 from traitscope.encoder.packed import sent_to
 
 
@@ -33,8 +33,8 @@ class Batch(NamedTuple):
         users = np.repeat(np.arange(len(graphs)), posts_per_user)
         of_post = users << term_bits + post_bits | np.arange(len(found))
         mentions = np.repeat(of_post, sizes) | terms.astype(np.int64) << post_bits
-        mentions, counts = _runs(np.sort(mentions))
-        words, degrees = _runs(mentions >> post_bits)
+        mentions, counts = runs(np.sort(mentions))
+        words, degrees = runs(mentions >> post_bits)
         in_post = mentions & (1 << post_bits) - 1
         word_bits = len(words).bit_length()
         by_post = np.sort(in_post << word_bits | np.repeat(np.arange(len(words)), degrees))
@@ -52,9 +52,3 @@ class Batch(NamedTuple):
             Edges.of(np.arange(len(found)), posts_per_user, device),
             Edges.of(np.arange(len(words)), words_per_user, device),
         )
-
-
-def _runs(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct numbers, none of them negative, and how often each occurs."""
-    starts = np.flatnonzero(np.diff(ordered, prepend=-1) > 0)
-    return ordered[starts], np.diff(starts, append=len(ordered))

@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 
 from traitscope.den.class_combinations import ClassCombinations
 from traitscope.den.features import Profile
+from traitscope.den.platforms import Platforms
 from traitscope.den.regression import fit_line
 from traitscope.den.ridge import Ridge, fit_ridge
 from traitscope.den.traits import Trait
@@ -38,6 +40,9 @@ def fit_linear_branch(
     targets: np.ndarray,
     weights: np.ndarray,
     vocabulary: int,
+    platforms: Platforms,
+    contrasts: Sequence[Profile],
+    device: torch.device,
 ) -> tuple[LinearBranch, np.ndarray]:
     """Fit to the `fitted` rows of `targets`, which the `predicted` rows include.
 
@@ -46,8 +51,10 @@ def fit_linear_branch(
     joint = ClassCombinations.of(
         targets[fitted], np.array([trait.kind == "class" for trait in traits])
     )
-    columns = np.hstack([targets, joint.targets(targets)])
-    ridge, own_share = fit_ridge(profiles(fitted), len(fitted), columns, vocabulary)
+    columns = platforms.centred(np.hstack([targets, joint.targets(targets)]))
+    ridge, own_share = fit_ridge(
+        profiles(fitted), len(fitted), columns, vocabulary, contrasts, device
+    )
     scores = -own_share
     for row, profile in profiles(predicted):
         scores[row] += ridge(profile)[0]
@@ -59,7 +66,7 @@ def fit_linear_branch(
             for number, trait in enumerate(traits)
         ]
     )
-    return LinearBranch(ridge, joint, blend), (terms * blend).sum(2)
+    return LinearBranch(ridge.in_bytes(), joint, blend), (terms * blend).sum(2)
 
 
 def _terms(scores: np.ndarray, joint: ClassCombinations) -> np.ndarray:

@@ -1,8 +1,10 @@
-"""From a user's sampled posts to their graph: the one preprocessing of training and scoring."""
+"""From a user's posts to their graph: the one preprocessing of training and scoring."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice, zip_longest
+from functools import cached_property
+from itertools import chain, islice, pairwise, zip_longest
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +16,7 @@ from traitscope.encoder.tokens import Piece
 from traitscope.settings.den import DenSettings
 from traitscope.text.dictionary import Dictionary
 from traitscope.text.masking import clean_for_den
+from traitscope.text.matches import Matcher, SplitTokens
 from traitscope.text.words import count_words
 
 # Below this share, a user's "English" posts are likely the language detector's mistakes.
@@ -43,6 +46,24 @@ class GraphBuilder:
         for graph, rows in zip(graphs, np.split(vectors.astype(np.float16), ends), strict=False):
             graph.vectors = rows
 
+    def graph_of(self, pieces: list[Piece]) -> UserGraph:
+        """Of text that is masked and cut already."""
+        texts = [piece.text for piece in pieces]
+        split = SplitTokens.of(pa.array(texts, pa.string()))
+        terms, goes_on = self.matcher.terms_of(split)
+        is_term = (terms >= 0) & ~goes_on
+        hashes = np.array([zlib.crc32(word.encode()) for word in split.words.to_pylist()], np.int64)
+        return UserGraph(
+            texts,
+            [piece.ids for piece in pieces],
+            _by_post(terms[is_term], split.owners[is_term], len(texts)),
+            _by_post(hashes[split.ids], split.owners, len(texts)),
+        )
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        return Matcher(self.dictionary)
+
     def _groups(self, samples: Sequence[Sample]) -> Iterator[list[Sample]]:
         group: list[Sample] = []
         posts = 0
@@ -57,12 +78,18 @@ class GraphBuilder:
         raw = pa.array([text for sample in samples for text in sample.texts], pa.large_string())
         cleaned = clean_for_den(raw, self.settings.masking)
         posts = zip(cleaned.to_pylist(), count_words(cleaned).to_pylist(), strict=True)
-        built: list[Built] = []
+        statuses, texts = [], []
         for sample in samples:
             own = {text: words for text, words in islice(posts, len(sample.texts)) if words}
-            status = self._status(sample, sum(own.values()))
-            built.append((status, self._graph(list(own)) if status == "ok" else None))
-        return built
+            statuses.append(self._status(sample, sum(own.values())))
+            texts.append(list(own) if statuses[-1] == "ok" else [])
+        pieces = self._pieces(texts)
+        everyone = self.graph_of(list(chain.from_iterable(pieces)))
+        ends = pairwise(np.cumsum([0, *map(len, pieces)]))
+        return [
+            (status, everyone.with_posts(np.arange(*own)) if status == "ok" else None)
+            for status, own in zip(statuses, ends, strict=True)
+        ]
 
     def _status(self, sample: Sample, words_read: int) -> str:
         is_enough = words_read >= self.settings.min_words
@@ -71,15 +98,17 @@ class GraphBuilder:
             return "not_english"
         return "ok" if is_enough else "too_little_text"
 
-    def _graph(self, texts: list[str]) -> UserGraph:
-        pieces = self._pieces(texts)
-        terms = [np.array(self.dictionary.find(piece.text), np.int32) for piece in pieces]
-        return UserGraph([piece.text for piece in pieces], [piece.ids for piece in pieces], terms)
-
-    def _pieces(self, texts: list[str]) -> list[Piece]:
-        tokenizer = self.encoder.tokenizer
+    def _pieces(self, users: list[list[str]]) -> list[list[Piece]]:
+        tokenizer, texts = self.encoder.tokenizer, list(chain.from_iterable(users))
         if self.settings.long_posts == "truncate":
-            return tokenizer.truncate(texts)
+            truncated = iter(tokenizer.truncate(texts))
+            return [list(islice(truncated, len(own))) for own in users]
         # Every text's first piece, then every second one, so that one rant cannot fill the cap.
-        in_turn = filter(None, chain.from_iterable(zip_longest(*tokenizer.cut(texts))))
-        return list(islice(in_turn, self.settings.max_posts))
+        cut = iter(tokenizer.cut(texts))
+        in_turn = (chain.from_iterable(zip_longest(*islice(cut, len(own)))) for own in users)
+        return [list(islice(filter(None, own), self.settings.max_posts)) for own in in_turn]
+
+
+def _by_post(numbers: np.ndarray, owners: np.ndarray, posts: int) -> list[np.ndarray]:
+    numbers, starts = numbers.astype(np.int32), np.searchsorted(owners, np.arange(posts + 1))
+    return [numbers[start:end] for start, end in pairwise(starts.tolist())]

@@ -5,7 +5,8 @@ from scipy.special import logit
 
 from traitscope.den import views
 from traitscope.den.corpus import Corpus
-from traitscope.den.metrics import macro_f1
+from traitscope.den.domain import Accuracy
+from traitscope.den.metrics import Predictions, figures, macro_f1
 from traitscope.den.model import DenModel
 from traitscope.den.regression import fit_line
 from traitscope.den.traits import Trait
@@ -14,11 +15,14 @@ from traitscope.den.traits import Trait
 # expects, as if by about as many again.
 _PRIOR_STRENGTH = np.array([50.0, 50.0, 5.0, 5.0])
 # Besides all of a user's posts, calibration sees two samples of each of these shares of them.
-_SHARES = np.array([0.4, 0.2, 0.1])
+_SHARES = np.array([0.4, 0.15, 0.05])
+_FEWEST_FOR_ACCURACY = 100
 
 
-def calibrate(model: DenModel, corpus: Corpus, rows: np.ndarray) -> list[Trait]:
-    """The model's traits, calibrated on users that it has not been fitted to."""
+def calibrate(
+    model: DenModel, corpus: Corpus, rows: np.ndarray
+) -> tuple[list[Trait], list[Accuracy]]:
+    """The model's traits, calibrated on users that it has not been fitted to; and its accuracy."""
     order, outputs, tokens, gaps, variances = _observe(model, corpus, rows)
     settings, traits = model.description.train, []
     for number, trait in enumerate(model.description.traits):
@@ -37,7 +41,23 @@ def calibrate(model: DenModel, corpus: Corpus, rows: np.ndarray) -> list[Trait]:
         if settings.calibrate and trait.kind == "class":
             trait.threshold = _threshold(trait.score(calibrated))
         traits.append(trait)
-    return traits
+    return traits, _accuracy(traits, corpus.labels[order], outputs, tokens)
+
+
+def _accuracy(
+    traits: list[Trait], labels: np.ndarray, outputs: np.ndarray, tokens: np.ndarray
+) -> list[Accuracy]:
+    """From the smallest samples to the whole text."""
+    curve = []
+    for own in [[0], *np.arange(1, tokens.shape[1]).reshape(-1, 2)]:
+        users, columns = np.nonzero(tokens[:, own])
+        cells = users, np.array(own)[columns]
+        found = figures(traits, labels[users], Predictions.by_thresholds(traits, outputs[cells]))
+        metric = "auc" if any(trait.kind == "class" for trait in traits) else "correlation"
+        if len(set(users)) >= _FEWEST_FOR_ACCURACY and metric in found["mean"]:
+            size = float(np.median(tokens[cells]))
+            curve.append(Accuracy(tokens=size, metric=metric, value=found["mean"][metric]))
+    return sorted(curve, key=lambda point: point.tokens)
 
 
 def _coefficients(
@@ -86,7 +106,7 @@ def _observe(model: DenModel, corpus: Corpus, rows: np.ndarray) -> tuple[np.ndar
         outputs.append(model.outputs(graphs, shown))
         tokens += [graph.lengths @ view for graph, view in zip(graphs, shown, strict=True)]
         if halves := views.split_in_two(graphs, rng):
-            resampled = model.outputs(halves, list(map(views.whole_and_halves, halves)))
+            resampled = model.resampled_outputs(halves)
             gaps += ((resampled[::2, 0] - resampled[1::2, 0]) ** 2).sum(0)
             variances += (views.standard_error(resampled) ** 2).sum(0)
     return np.array(order), np.concatenate(outputs), np.array(tokens), gaps, variances

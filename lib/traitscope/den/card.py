@@ -41,10 +41,14 @@ _LIMITS = """\
   Whoever has the model can test a guess of either; `--pseudonymise` protects the ids."""
 
 
+def plain(text: str) -> str:
+    """So that Markdown shows it as it is."""
+    return text.translate({ord(mark): f"\\{mark}" for mark in "\\|<[`"} | {ord("\n"): " "})
+
+
 def markdown_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     def cell(value: object) -> str:
-        text = f"{value:.3f}" if isinstance(value, float) else str(value)
-        return text.translate({ord(mark): f"\\{mark}" for mark in "\\|<[`"})
+        return plain(f"{value:.3f}" if isinstance(value, float) else str(value))
 
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join(f"| {' | '.join(map(cell, line))} |" for line in lines)
@@ -69,6 +73,9 @@ def model_card(model: DenDescription) -> str:
         if users["test"]
         else "None: no users were held out (`train.test_share` was 0)."
     )
+    if method := record.get("tested_by"):
+        held_out = f"{method}\n\n{figures_table(record['test'])}"
+    platforms = ", ".join(f"{plain(name)} {n:,}" for name, n in record["platforms"].items())
     calibration = (
         "Scores were calibrated on the validation users, and shrink towards the mean for users "
         f"with fewer than {model.traits[0].typical_tokens:,.0f} tokens. A threshold is the "
@@ -88,13 +95,14 @@ def model_card(model: DenDescription) -> str:
 
 Users: {users["train"]:,} for training, {users["validation"]:,} for validation, {users["test"]:,} \
 for testing. No user or repeated post is in two of these.
+Those for training and validation, by platform: {platforms}.
 
 {markdown_table(["Trait", "Kind", "Share or mean in training", "Threshold"], labels)}
 
 ## Model
 
 - Encoder: `{encoder.name}`, {"fine-tuned" if model.train.fine_tune else "frozen"}.
-- Reads up to {den.max_posts} posts of {encoder.max_tokens} tokens, from users with at least \
+- Reads up to {den.max_posts:,} posts of {encoder.max_tokens} tokens, from users with at least \
 {den.min_words} words.
 - Masked, in training and scoring: {_MASKING[den.masking]}.
 - Dictionary: {dictionary}.

@@ -38,6 +38,9 @@ class Corpus:
     marks: np.ndarray
     traits: list[str]
     labels: np.ndarray
+    platforms: np.ndarray
+    # The users of platforms that have none of these labels. Only their language is of use.
+    unlabelled: "Corpus | None" = None
 
     def graphs(
         self, rows: np.ndarray, shuffle: np.random.Generator | None = None
@@ -59,9 +62,12 @@ class Corpus:
             yield [row for row, _ in users], [graph for _, graph in users]
 
     def strata(self) -> np.ndarray:
-        """A number for each combination of classes, such as an MBTI type."""
+        """A number for each combination of classes, such as an MBTI type, on each platform."""
         classes = np.nan_to_num(self.labels[:, is_class(self.traits, self.labels)], nan=-1)
-        return np.unique(classes, axis=0, return_inverse=True)[1].ravel()
+        platforms = np.unique(self.platforms, return_inverse=True)[1]
+        return np.unique(np.column_stack([platforms, classes]), axis=0, return_inverse=True)[
+            1
+        ].ravel()
 
     def split(
         self, validation_share: float, test_share: float, seed: int, rows: np.ndarray | None = None

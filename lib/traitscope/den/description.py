@@ -14,7 +14,7 @@ from traitscope.errors import TraitscopeError
 from traitscope.settings.den import DenSettings, EncoderSettings, TrainSettings
 from traitscope.store.saved_models import read_description, write_description
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 ENCODER_FOLDER = "encoder"
 DICTIONARY = "dictionary.json"
 TABLES = "tables.safetensors"
@@ -34,7 +34,10 @@ class DenDescription(BaseModel):
 
     @classmethod
     def load(cls, folder: Path) -> "DenDescription":
-        return cls.model_validate(read_description(folder, FORMAT_VERSION))
+        stored = read_description(folder, FORMAT_VERSION)
+        if stored["format_version"] == 1:
+            stored["den"] |= {"word_pairs": 0, "resample_network": True}
+        return cls.model_validate(stored)
 
     def save(self, folder: Path) -> None:
         write_description(folder, "den", FORMAT_VERSION, **self.model_dump())

@@ -22,7 +22,8 @@ class _Totals(NamedTuple):
     @classmethod
     def of(cls, graph: UserGraph) -> "_Totals":
         vectors, terms = np.asarray(graph.vectors, float), sum(map(len, graph.terms))
-        return cls(len(vectors), graph.lengths.sum(), terms, vectors.sum(0), (vectors**2).sum())
+        squares = float(np.vdot(vectors, vectors))
+        return cls(len(vectors), graph.lengths.sum(), terms, vectors.sum(0), squares)
 
     def measures(self, centre: np.ndarray) -> list[float]:
         """`embedding` is the likeness of two of the user's posts, seen from the training centre.
@@ -35,6 +36,14 @@ class _Totals(NamedTuple):
         return [self.tokens / n, self.tokens, self.terms / self.tokens, likeness]
 
 
+class Accuracy(BaseModel):
+    """Of validation users, when about this many of their tokens are read."""
+
+    tokens: float
+    metric: str
+    value: float
+
+
 class Domain(BaseModel):
     # The mean post's vector.
     centre: list[float]
@@ -42,9 +51,11 @@ class Domain(BaseModel):
     ranges: dict[str, list[float]]
     # Of the labelled users' posts.
     english_share: float = 1
+    # By rising amounts of text.
+    accuracy: list[Accuracy] = []
 
     @classmethod
-    def of(cls, graphs: Iterable[UserGraph]) -> "Domain":
+    def of(cls, graphs: Iterable[UserGraph], accuracy: list[Accuracy]) -> "Domain":
         """From users whose graphs have vectors."""
         users = list(map(_Totals.of, graphs))
         centre = np.round(sum(user.vector for user in users) / sum(u.posts for u in users), 4)
@@ -54,7 +65,7 @@ class Domain(BaseModel):
             for name, values in zip(MEASURES, columns, strict=True)
             if np.isfinite(values).any()
         }
-        return cls(centre=centre.tolist(), ranges=ranges)
+        return cls(centre=centre.tolist(), ranges=ranges, accuracy=accuracy)
 
     def measure(self, graphs: Iterable[UserGraph]) -> np.ndarray:
         """Users x `MEASURES`."""

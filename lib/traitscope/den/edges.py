@@ -32,6 +32,10 @@ class Edges(NamedTuple):
             None if weights is None else sent_to(device, weights.astype(np.float32)),
         )
 
+    def listed(self) -> Tensor:
+        """PyG's `edge_index`: a row of sources, and a row of targets."""
+        return torch.stack([self.sources, torch.repeat_interleave(self.offsets.diff())])
+
     def sums(self, nodes: Tensor) -> Tensor:
         """Unlike a gather and a scatter, this stores no message for each edge."""
         sums = F.embedding_bag(

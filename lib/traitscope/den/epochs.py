@@ -16,6 +16,7 @@ from traitscope.den.graph import UserGraph
 from traitscope.den.metrics import macro_f1
 from traitscope.den.model import DenModel, one_blas_thread
 from traitscope.errors import TraitscopeError
+from traitscope.settings.den import TrainSettings
 from traitscope.store.location import Location
 
 log = logging.getLogger(__name__)
@@ -93,7 +94,7 @@ def _train_epoch(
     torch.manual_seed(int(rng.integers(2**62)) + _rank())
     total = torch.zeros((), device=model.encoder.device)
     for users in in_groups(lesson.corpus.graphs(lesson.split.train, rng), settings.batch_users):
-        thinned = [(row, _drop_posts(graph, settings.post_dropout, rng)) for row, graph in users]
+        thinned = [(row, _drop_posts(graph, settings, rng)) for row, graph in users]
         # Dealt out by size, the users give each process about as much work.
         thinned.sort(key=lambda user: user[1].lengths.sum())
         optimiser.zero_grad()
@@ -150,9 +151,10 @@ def _loss(model: DenModel, lesson: Lesson, rows: np.ndarray, outputs: Tensor) ->
     return (losses * outputs.new_tensor(lesson.weights[rows])).sum()
 
 
-def _drop_posts(graph: UserGraph, share: float, rng: np.random.Generator) -> UserGraph:
+def _drop_posts(graph: UserGraph, settings: TrainSettings, rng: np.random.Generator) -> UserGraph:
     draws = rng.random(len(graph.texts))
-    return graph.with_posts(np.flatnonzero(draws >= min(share, draws.max())))
+    least = max(settings.post_dropout, np.sort(draws)[-settings.step_posts :][0])
+    return graph.with_posts(np.flatnonzero(draws >= min(least, draws.max())))
 
 
 def _rank() -> int:

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 import msgspec
 import numpy as np
 
+# Of `to_bytes`, so that a cache in another layout is not read.
+GRAPH_FORMAT = 2
+
 
 @dataclass
 class UserGraph:
@@ -14,6 +17,8 @@ class UserGraph:
     tokens: list[np.ndarray]
     # The numbers of the post's dictionary terms, with repeats.
     terms: list[np.ndarray]
+    # A hash of each of its words and marks, in order.
+    words: list[np.ndarray]
     # From a frozen encoder: posts x width, in half precision.
     vectors: np.ndarray | None = None
 
@@ -22,30 +27,41 @@ class UserGraph:
         return np.fromiter(map(len, self.tokens), int, len(self.tokens))
 
     def with_posts(self, numbers: np.ndarray) -> "UserGraph":
-        texts = [self.texts[number] for number in numbers]
-        tokens, terms = ([of[number] for number in numbers] for of in (self.tokens, self.terms))
+        chosen = numbers.tolist()
+        tokens, terms, words = ([of[number] for number in chosen] for of in self._numbers)
         vectors = None if self.vectors is None else self.vectors[numbers]
-        return UserGraph(texts, tokens, terms, vectors)
+        return UserGraph([self.texts[number] for number in chosen], tokens, terms, words, vectors)
+
+    def joined(self, other: "UserGraph") -> "UserGraph":
+        """The posts of both, which have their vectors."""
+        tokens, terms, words = (a + b for a, b in zip(self._numbers, other._numbers, strict=True))
+        vectors = np.vstack([np.asarray(graph.vectors) for graph in (self, other)])
+        return UserGraph(self.texts + other.texts, tokens, terms, words, vectors)
 
     def to_bytes(self) -> bytes:
-        numbers = [[array.tobytes() for array in arrays] for arrays in (self.tokens, self.terms)]
+        numbers = [[array.tobytes() for array in arrays] for arrays in self._numbers]
         vectors = b"" if self.vectors is None else self.vectors.tobytes()
         return msgspec.msgpack.encode([self.texts, *numbers, vectors])
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "UserGraph":
-        texts, tokens, terms, vectors = msgspec.msgpack.decode(data)
-        return cls(
-            texts,
-            [np.frombuffer(post, np.int32) for post in tokens],
-            [np.frombuffer(post, np.int32) for post in terms],
-            np.frombuffer(vectors, np.float16).reshape(len(texts), -1) if vectors else None,
-        )
+        texts, *numbers, stored = msgspec.msgpack.decode(data)
+        tokens, terms, words = ([np.frombuffer(post, np.int32) for post in of] for of in numbers)
+        vectors = np.frombuffer(stored, np.float16).reshape(len(texts), -1) if stored else None
+        return cls(texts, tokens, terms, words, vectors)
+
+    @property
+    def _numbers(self) -> tuple[list[np.ndarray], ...]:
+        return self.tokens, self.terms, self.words
 
 
-def count_by_post(posts: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct numbers in the posts, and their counts as numbers x posts."""
-    distinct, rows = np.unique(np.concatenate(posts), return_inverse=True)
-    columns = np.repeat(np.arange(len(posts)), [len(post) for post in posts])
-    counts = np.bincount(rows * len(posts) + columns, minlength=len(distinct) * len(posts))
-    return distinct, counts.reshape(len(distinct), len(posts)).astype(np.float32)
+def flattened(posts: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The posts' numbers end to end, and the post that each is in."""
+    sizes = np.fromiter(map(len, posts), int, len(posts))
+    return np.concatenate(posts, dtype=np.int64), np.repeat(np.arange(len(posts)), sizes)
+
+
+def runs(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct numbers, none of them negative, and how often each occurs."""
+    starts = np.flatnonzero(np.diff(ordered, prepend=-1) > 0)
+    return ordered[starts], np.diff(starts, append=len(ordered))

@@ -24,7 +24,7 @@ from traitscope.den.description import DICTIONARY, ENCODER_FOLDER, TABLES, DenDe
 from traitscope.den.domain import MEASURES
 from traitscope.den.features import Features
 from traitscope.den.graph import UserGraph
-from traitscope.den.network import Network
+from traitscope.den.network import Network, network_of
 from traitscope.den.ridge import Ridge
 from traitscope.den.sample import Sample
 from traitscope.encoder.batching import Batches
@@ -66,7 +66,7 @@ class DenModel:
         for key, table in stored.items():
             group, _, name = key.partition("/")
             tables.setdefault(group, {})[name] = table
-        network = Network(
+        network = network_of(
             description.den,
             tables["words"]["vectors"],
             dictionary.membership,
@@ -105,6 +105,7 @@ class DenModel:
             f"{group}/{name}": np.ascontiguousarray(table)
             for group, members in groups.items()
             for name, table in members.items()
+            if table is not None
         }
         save_file(tables, folder / TABLES)
         if self.description.holds_encoder:
@@ -114,7 +115,7 @@ class DenModel:
     def traits(self) -> list[str]:
         return self.description.trait_names
 
-    @property
+    @cached_property
     def builder(self) -> GraphBuilder:
         return GraphBuilder(self.description.den, self.dictionary, self.encoder)
 
@@ -134,7 +135,7 @@ class DenModel:
         """Users x the description's `columns`."""
         if not graphs:
             return np.empty((0, len(self.description.columns)))
-        outputs = self.outputs(graphs, list(map(views.whole_and_halves, graphs)))
+        outputs = self.resampled_outputs(graphs)
         errors = views.standard_error(outputs)
         errors[[len(graph.texts) < 2 for graph in graphs]] = np.nan
         tokens = np.array([graph.lengths.sum() for graph in graphs])
@@ -162,20 +163,36 @@ class DenModel:
         ]
         return np.stack(scores, -1)
 
-    @torch.no_grad()
+    def resampled_outputs(self, graphs: Sequence[UserGraph]) -> np.ndarray:
+        """The `outputs` for `views.whole_and_halves`."""
+        shown = list(map(views.whole_and_halves, graphs))
+        if self.description.den.resample_network or not self.linear:
+            return self.outputs(graphs, shown)
+        return self._of_network(graphs, list(map(views.whole, graphs))) + self._of_branch(
+            graphs, shown
+        )
+
     def outputs(self, graphs: Sequence[UserGraph], shown: Sequence[np.ndarray]) -> np.ndarray:
         """Users x views x traits, before calibration. All users have equally many views."""
+        return self._of_network(graphs, shown) + self._of_branch(graphs, shown)
+
+    @torch.no_grad()
+    def _of_network(self, graphs: Sequence[UserGraph], shown: Sequence[np.ndarray]) -> np.ndarray:
         with one_blas_thread():
             passes = self._passes.map(
                 lambda users: self.network_outputs(graphs[users], shown[users]),
                 [view.shape[1] for view in shown],
             )
-            outputs = passes.cpu().double().numpy()
-            if self.linear:
-                for user, (graph, view) in enumerate(zip(graphs, shown, strict=True)):
-                    profile = self.features.profile(graph, self.dictionary.membership, view)
-                    outputs[user] += self.linear(profile)
-        return outputs
+        return passes.cpu().double().numpy()
+
+    def _of_branch(self, graphs: Sequence[UserGraph], shown: Sequence[np.ndarray]) -> np.ndarray:
+        if not self.linear:
+            return np.zeros(())
+        membership, users = self.dictionary.membership, zip(graphs, shown, strict=True)
+        with one_blas_thread():
+            return np.array(
+                [self.linear(self.features.profile(g, membership, v)) for g, v in users]
+            )
 
     def network_outputs(self, graphs: Sequence[UserGraph], shown: Sequence[np.ndarray]) -> Tensor:
         """The network's part of the outputs. Graphs without vectors go through the encoder."""

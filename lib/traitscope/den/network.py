@@ -32,9 +32,7 @@ class Network(nn.Module):
         self.settings = settings
         self.register_buffer("word_vectors", torch.tensor(word_vectors).float(), persistent=False)
         is_one_clique = settings.word_edges == "all"
-        self._cliques = Cliques(
-            np.ones((len(membership), 1), bool) if is_one_clique else membership
-        )
+        self.cliques = Cliques(np.ones((len(membership), 1), bool) if is_one_clique else membership)
         width = settings.width or post_width
         self.post_input = nn.Linear(post_width, width) if settings.width else nn.Identity()
         # The first GCN layer's weights, or with no such layer a plain projection.
@@ -89,7 +87,10 @@ class Network(nn.Module):
         words = F.embedding(places, self.word_input(self.word_vectors[terms])).unsqueeze(1)
         if not self.settings.word_layers:
             return words
-        edges = self._cliques.edges(batch.terms, batch.words_per_user, shown.device)
+        edges = self.cliques.edges(batch.terms, batch.words_per_user, shown.device)
+        return self._convolve_words(words, edges, shown)
+
+    def _convolve_words(self, words: Tensor, edges: Edges, shown: Tensor) -> Tensor:
         scale = shown * edges.sums(shown).clamp(min=1).rsqrt()
         for layer in (nn.Identity(), *self.word_layers):
             words = self._update(words, scale * edges.sums(scale * layer(words)))
@@ -120,6 +121,20 @@ class Network(nn.Module):
         else:
             share = self.settings.gate
         return share * long_term + (1 - share) * short_term
+
+
+def network_of(
+    settings: DenSettings,
+    word_vectors: np.ndarray,
+    membership: np.ndarray,
+    post_width: int,
+    outputs: int,
+) -> Network:
+    kind = Network
+    if settings.convolution:
+        # PyG takes seconds to import, which every worker would pay.
+        from traitscope.den.pyg.network import PygNetwork as kind
+    return kind(settings, word_vectors, membership, post_width, outputs)
 
 
 def _distinct(terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -18,9 +18,21 @@ class Sample(NamedTuple):
     other_words: int
 
 
-def sample_of(posts: Sequence[str | None], max_posts: int) -> Sample:
-    texts = pa.array(posts, pa.string())
+def samples_of_posts(users: Sequence[Sequence[str | None]], max_posts: int) -> list[Sample]:
+    """As the pipeline would, from each user's posts."""
+    texts = pa.array([text for posts in users for text in posts], pa.string())
+    owners = np.repeat(np.arange(len(users)), list(map(len, users)))
     described = pa.table({"text": texts, **describe_texts(texts)})
-    (chosen,) = samples(readable_texts(described), np.zeros(len(texts), int), 1, max_posts)
-    words, is_english = np.asarray(described["n_words"]), np.asarray(described["is_english"], bool)
-    return Sample(chosen.as_py(), int(words[is_english].sum()), int(words[~is_english].sum()))
+    chosen = samples(readable_texts(described), owners, len(users), max_posts).to_pylist()
+    words, is_english = (
+        np.nan_to_num(described["n_words"]),
+        np.asarray(described["is_english"], bool),
+    )
+    english, other = (
+        np.bincount(owners, words * own, len(users)) for own in (is_english, ~is_english)
+    )
+    return list(map(Sample, chosen, map(int, english), map(int, other)))
+
+
+def sample_of(posts: Sequence[str | None], max_posts: int) -> Sample:
+    return samples_of_posts([posts], max_posts)[0]

@@ -1,13 +1,15 @@
 """Trains a DEN model: features, the linear branch, the network, then calibration."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import torch
 
 from traitscope.den import views
-from traitscope.den.branch import fit_linear_branch
+from traitscope.den.branch import LinearBranch, fit_linear_branch
 from traitscope.den.calibration import calibrate
 from traitscope.den.corpus import Corpus, Split, is_class
 from traitscope.den.description import DenDescription
@@ -17,7 +19,9 @@ from traitscope.den.features import Features, Profile
 from traitscope.den.graph import UserGraph
 from traitscope.den.metrics import Predictions, figures
 from traitscope.den.model import DenModel
-from traitscope.den.network import Network
+from traitscope.den.network import network_of
+from traitscope.den.platforms import Platforms
+from traitscope.den.ridge import BLOCK_USERS
 from traitscope.den.traits import Trait
 from traitscope.encoder.model import Encoder
 from traitscope.errors import TraitscopeError
@@ -46,28 +50,31 @@ def train_model(
     descend: Callable[[DenModel, Lesson], None] = run_epochs,
 ) -> DenModel:
     """The test users are never read. `descend` is `run_epochs`, here or in other processes."""
-    model = _untrained(recipe, corpus, split)
-    traits = model.description.traits
-    targets = np.column_stack(
-        [t.target(own) for t, own in zip(traits, corpus.labels.T, strict=True)]
-    )
-    weights = _loss_weights(traits, targets, recipe.train.balance_classes)
+    platforms = Platforms.of(corpus, split.train, recipe.train.reference)
+    model = _untrained(recipe, corpus, split, platforms)
+    targets, weights = _targets(model.description, corpus.labels, platforms)
     known_users = np.union1d(split.train, split.validation)
 
-    offsets = np.zeros(targets.shape)
+    offsets, fit_branch = np.zeros(targets.shape), None
     if recipe.den.linear_branch:
-        offsets = _add_linear_branch(model, corpus, split.train, known_users, targets, weights)
+        fit_branch = _branch_fitter(model, corpus, platforms, targets, weights)
+        model.linear, offsets = fit_branch(split.train, known_users)
     lesson = Lesson(corpus, split, targets, weights, offsets, checkpoint)
     descend(model, lesson)
     history = restore_best(model, lesson)
-    model.description.traits = calibrate(model, corpus, split.validation)
-    if recipe.den.linear_branch:
+    of_reference = split.validation[platforms.is_reference[split.validation].any(1)]
+    if not len(of_reference):
+        raise TraitscopeError("No validation user is of the reference platform. Add users.")
+    as_reference = replace(corpus, labels=np.where(platforms.is_reference, corpus.labels, np.nan))
+    model.description.traits, accuracy = calibrate(model, as_reference, of_reference)
+    if fit_branch:
         # The validation users have done their work, and are too many to waste.
-        _add_linear_branch(model, corpus, known_users, known_users, targets, weights)
-    model.description.domain = Domain.of(_embedded(model, corpus, split.validation))
+        model.linear, _ = fit_branch(known_users, known_users)
+    model.description.domain = Domain.of(_embedded(model, corpus, split.validation), accuracy)
     model.marks = np.union1d(corpus.marks[known_users], corpus.keys[known_users])
     model.description.record = {
         "users": {part: len(rows) for part, rows in split._asdict().items()},
+        "platforms": dict(Counter(corpus.platforms[known_users].tolist()).most_common()),
         "history": history,
         "best_epoch": best_epoch(history),
     }
@@ -90,19 +97,20 @@ def _embedded(model: DenModel, corpus: Corpus, rows: np.ndarray) -> Iterator[Use
         yield from graphs
 
 
-def _untrained(recipe: Recipe, corpus: Corpus, split: Split) -> DenModel:
+def _untrained(recipe: Recipe, corpus: Corpus, split: Split, platforms: Platforms) -> DenModel:
     membership, tokens = recipe.dictionary.membership, []
 
     def noting_tokens() -> Iterator[UserGraph]:
-        for _, graph in corpus.graphs(split.train):
-            tokens.append(graph.lengths.sum())
+        for row, graph in corpus.graphs(split.train):
+            if platforms.is_reference[row].any():
+                tokens.append(graph.lengths.sum())
             yield graph
 
     parts = 0 if recipe.train.fine_tune else recipe.encoder.parts
-    features = Features.fit(noting_tokens(), membership, parts)
-    traits = _traits(corpus, split.train, float(np.median(tokens)))
+    features = Features.fit(noting_tokens(), membership, parts, recipe.den.word_pairs)
+    traits = _traits(corpus, platforms, float(np.median(tokens)))
     torch.manual_seed(recipe.train.seed)
-    network = Network(
+    network = network_of(
         recipe.den, recipe.word_vectors, membership, recipe.encoder.width, len(traits)
     )
     description = DenDescription(
@@ -115,10 +123,11 @@ def _untrained(recipe: Recipe, corpus: Corpus, split: Split) -> DenModel:
     )
 
 
-def _traits(corpus: Corpus, rows: np.ndarray, typical_tokens: float) -> list[Trait]:
+def _traits(corpus: Corpus, platforms: Platforms, typical_tokens: float) -> list[Trait]:
     traits = []
     classes = is_class(corpus.traits, corpus.labels)
-    for name, is_a_class, labels in zip(corpus.traits, classes, corpus.labels[rows].T, strict=True):
+    of_reference = np.where(platforms.is_reference, corpus.labels, np.nan)[platforms.rows]
+    for name, is_a_class, labels in zip(corpus.traits, classes, of_reference.T, strict=True):
         known = labels[np.isfinite(labels)]
         if len(set(known)) < 2:
             raise TraitscopeError(
@@ -137,31 +146,55 @@ def _traits(corpus: Corpus, rows: np.ndarray, typical_tokens: float) -> list[Tra
     return traits
 
 
-def _loss_weights(traits: list[Trait], targets: np.ndarray, balance: bool) -> np.ndarray:
-    weights = np.isfinite(targets).astype(float)
-    for number, trait in enumerate(traits):
-        if balance and trait.kind == "class":
-            weights[:, number] /= 2 * np.where(targets[:, number] == 1, trait.mean, 1 - trait.mean)
-    return weights
+@np.errstate(divide="ignore", invalid="ignore")
+def _targets(
+    description: DenDescription, labels: np.ndarray, platforms: Platforms
+) -> tuple[np.ndarray, np.ndarray]:
+    """What is learnt, and its weight in the loss.
+
+    Scores are standardised on each platform, and classes weighted to the same share on each.
+    """
+    traits, means = description.traits, platforms.means(labels)
+    deviations = np.sqrt(platforms.means((labels - means) ** 2))
+    is_a_class = np.array([trait.kind == "class" for trait in traits])
+    shares = np.array([0.5 if description.train.balance_classes else t.mean for t in traits])
+    of_classes = np.where(labels == 1, shares / means, (1 - shares) / (1 - means))
+    # A platform whose users all have the same label teaches nothing.
+    is_known = np.isfinite(labels) & (deviations > 1e-9)
+    targets = np.where(is_a_class, labels, (labels - means) / deviations)
+    weights = np.where(is_a_class, of_classes, 1)
+    return np.where(is_known, targets, np.nan), np.where(is_known, weights, 0)
 
 
-def _add_linear_branch(
-    model: DenModel,
-    corpus: Corpus,
-    fitted: np.ndarray,
-    predicted: np.ndarray,
-    targets: np.ndarray,
-    weights: np.ndarray,
-) -> np.ndarray:
-    """Returns what the branch says of the `predicted` users when their label is left out."""
+def _branch_fitter(
+    model: DenModel, corpus: Corpus, platforms: Platforms, targets: np.ndarray, weights: np.ndarray
+) -> Callable[[np.ndarray, np.ndarray], tuple[LinearBranch, np.ndarray]]:
+    """`fit_linear_branch`, given the rows that it is fitted to and those that it predicts."""
+
+    def profile(graph: UserGraph, shown: np.ndarray) -> Profile:
+        return model.features.profile(graph, model.dictionary.membership, shown)
+
+    # Each is needed four times. As many are kept as a block of the regression holds anyway.
+    kept: dict[int, Profile] = {}
 
     def profiles(rows: np.ndarray) -> Iterator[tuple[int, Profile]]:
-        for row, graph in corpus.graphs(rows):
-            view = views.whole(graph)
-            yield row, model.features.profile(graph, model.dictionary.membership, view)
+        is_kept = np.isin(rows, list(kept))
+        yield from ((row, kept[row]) for row in rows[is_kept].tolist())
+        for row, graph in () if is_kept.all() else corpus.graphs(rows[~is_kept]):
+            found = profile(graph, views.whole(graph))
+            if len(kept) < BLOCK_USERS:
+                kept[row] = found
+            yield row, found
 
-    traits, vocabulary = model.description.traits, len(model.features.buckets)
-    model.linear, outputs = fit_linear_branch(
-        traits, profiles, fitted, predicted, targets, weights, vocabulary
+    vocabulary = len(model.features.buckets)
+    return partial(
+        fit_linear_branch,
+        model.description.traits,
+        profiles,
+        targets=targets,
+        weights=weights,
+        vocabulary=vocabulary,
+        platforms=platforms,
+        contrasts=platforms.contrasts(corpus, profile, vocabulary),
+        device=model.encoder.device,
     )
-    return outputs

@@ -6,18 +6,21 @@ from typing import Any
 
 from safetensors import SafetensorError, safe_open
 
-from traitscope.errors import TraitscopeError, brief, require_extra
+from traitscope.errors import TraitscopeError, brief
 
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
 TOKENIZER = "tokenizer.json"
+# The `model_type` of a static encoder, and the name of the one that comes with traitscope.
+STATIC_TYPE = "traitscope-static"
+BUNDLED = "static:minilm"
 _FILES = [CONFIG, WEIGHTS, "tokenizer*.json", "vocab.*", "merges.txt", "sentencepiece.bpe.model"]
 _MINILM = {"model_type": "bert", "num_hidden_layers": 6, "hidden_size": 384, "hidden_act": "gelu"}
 
 
 def fetch_encoder(name: str, revision: str = "") -> Path:
     """The folder that `name` is, or the hub's model of that name. A cached one needs no network."""
-    folder = Path(name).expanduser()
+    folder = Path(__file__).with_name("minilm") if name == BUNDLED else Path(name).expanduser()
     if not folder.is_dir():
         folder = _from_cache(name, revision) or _download(name, revision)
     if not _is_whole(folder):
@@ -28,17 +31,28 @@ def fetch_encoder(name: str, revision: str = "") -> Path:
     return folder
 
 
+def portable_name(name: str, revision: str) -> dict[str, str]:
+    """Its `name` without this machine's path, and its `revision` as a commit on the hub."""
+    if name == BUNDLED or Path(name).expanduser().is_dir():
+        return {"name": Path(name).name, "revision": ""}
+    return {"name": name, "revision": fetch_encoder(name, revision).name}
+
+
 def check_encoder(folder: Path) -> None:
-    """Fails unless its files can be read with what is installed. It needs no torch."""
+    """Fails unless its files can be read. It needs no torch."""
     try:
-        config = json.loads((folder / CONFIG).read_bytes())
+        json.loads((folder / CONFIG).read_bytes())
         safe_open(folder / WEIGHTS, "numpy")
     except (OSError, ValueError, SafetensorError) as error:
         raise TraitscopeError(
             f"The encoder in {folder} is damaged ({brief(error)}). Copy or download it again."
         ) from None
-    if not (is_bert(config) and (folder / TOKENIZER).exists()):
-        require_extra("encoders", f"An encoder that is no BERT, or has no {TOKENIZER},")
+
+
+def teacher_of(folder: Path) -> dict[str, str] | None:
+    """For a static encoder, the `name` and `revision` of the transformer that it imitates."""
+    config = json.loads((folder / CONFIG).read_bytes())
+    return config["teacher"] if config.get("model_type") == STATIC_TYPE else None
 
 
 def is_bert(config: dict[str, Any]) -> bool:

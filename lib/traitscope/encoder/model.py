@@ -12,6 +12,7 @@ from traitscope.encoder.batching import Batches
 from traitscope.encoder.files import fetch_encoder, suits_int8
 from traitscope.encoder.linear import choose_precision
 from traitscope.encoder.packed import Packed, sent_to
+from traitscope.encoder.static import StaticTable
 from traitscope.encoder.tokens import PostTokenizer
 from traitscope.encoder.transformer import load_transformer
 from traitscope.performance import prefetched
@@ -30,18 +31,20 @@ Item = TypeVar("Item")
 
 
 class Encoder(nn.Module):
-    """A transformer and its tokenizer. `settings.name` is a folder or a name on the hub."""
+    """A transformer, or a static table in its place, and the tokenizer."""
 
     def __init__(self, settings: "EncoderSettings", device: str = "cpu") -> None:
         super().__init__()
         folder = fetch_encoder(settings.name, settings.revision)
         self.tokenizer = PostTokenizer(folder, settings.max_tokens)
         self.transformer = load_transformer(folder)
+        self.is_static = isinstance(self.transformer, StaticTable)
         # A vector is made of this many equal parts, one from each pooled layer.
-        self.parts = 2 if settings.pooling == "two_layers" else 1
+        self.parts = 2 if settings.pooling == "two_layers" and not self.is_static else 1
         self.width = self.parts * self.transformer.width
         self.device = torch.device(device)
-        self.precision = choose_precision(settings.precision, device, suits_int8(folder))
+        wanted = "fp32" if self.is_static else settings.precision
+        self.precision = choose_precision(wanted, device, suits_int8(folder))
         self._pooling = settings.pooling
         self.posts_at_once = _POSTS_AT_ONCE[self.device.type]
         self._batches = Batches(_TOKENS_IN_A_BATCH[self.device.type], self.device.type == "cpu")
@@ -84,6 +87,8 @@ class Encoder(nn.Module):
         """A vector for each post, which does not depend on the other posts."""
         if not posts:
             return torch.empty(0, self.width, device=self.device)
+        if self.is_static:
+            return self._encode(posts)
         by_length = np.argsort([len(ids) for ids in posts], kind="stable")
         posts = [posts[index] for index in by_length]
 

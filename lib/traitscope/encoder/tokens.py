@@ -32,6 +32,10 @@ class PostTokenizer:
         """The ids of `truncate`, without working out where in the text each token lies."""
         return [self._closed(ids[: self._room]) for ids in self._vocabulary.encode(texts)]
 
+    def each_token(self) -> list[np.ndarray]:
+        """A post for each id of the vocabulary, which has that token alone."""
+        return [self._closed([id_]) for id_ in range(max(self._vocabulary.tokens().values()) + 1)]
+
     def truncate(self, texts: Sequence[str]) -> list[Piece]:
         """The start of each text."""
         return [

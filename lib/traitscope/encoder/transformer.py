@@ -13,10 +13,10 @@ from torch.nn import functional as F
 
 from traitscope.encoder.attention import attend
 from traitscope.encoder.choices import Pooling, Precision
-from traitscope.encoder.files import CONFIG, WEIGHTS, is_bert
+from traitscope.encoder.files import CONFIG, STATIC_TYPE, WEIGHTS, is_bert
 from traitscope.encoder.linear import DTYPES, Linear, inference_linear
 from traitscope.encoder.packed import Packed
-from traitscope.errors import require_extra
+from traitscope.encoder.static import StaticTable
 
 
 class PackedBert(nn.Module):
@@ -113,7 +113,6 @@ class OtherTransformer(nn.Module):
     is_prepared = True
 
     def __init__(self, folder: Path) -> None:
-        require_extra("encoders", "An encoder that is not a BERT")
         from transformers import AutoModel
 
         super().__init__()
@@ -136,8 +135,10 @@ class OtherTransformer(nn.Module):
         return torch.cat([*middle, layers[-1]], 2).float().mean(1)
 
 
-def load_transformer(folder: Path) -> PackedBert | OtherTransformer:
+def load_transformer(folder: Path) -> PackedBert | OtherTransformer | StaticTable:
     config = json.loads((folder / CONFIG).read_bytes())
+    if config.get("model_type") == STATIC_TYPE:
+        return StaticTable.load(folder, config)
     return PackedBert(folder, config) if is_bert(config) else OtherTransformer(folder)
 
 

@@ -3,16 +3,18 @@
 import json
 import os
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import tokenizers
 
 from traitscope.encoder.files import TOKENIZER
-from traitscope.errors import TraitscopeError, brief, require_extra
+from traitscope.errors import TraitscopeError, brief
 
 # Untyped, since each version lacks what the other is called with.
 _LIBRARY: Any = tokenizers
+_MOST_KNOWN_WORDS = 300_000
 
 
 class Vocabulary:
@@ -30,7 +32,14 @@ class Vocabulary:
             ) from None
         # WordPiece marks the tokens that continue a word. The others mark the space before one.
         is_wordpiece = isinstance(described.model, tokenizers.models.WordPiece)
-        wordpiece = json.loads(self._json)["model"] if is_wordpiece else {}
+        stored = json.loads(self._json) if is_wordpiece else {}
+        wordpiece = stored.get("model", {})
+        steps = [(stored.get(step) or {}).get("type") for step in ("normalizer", "pre_tokenizer")]
+        # With BERT's steps, what lies between two spaces has the same tokens wherever it stands.
+        self._is_by_word = steps == ["BertNormalizer", "BertPreTokenizer"] and not any(
+            " " in added["content"] for added in stored["added_tokens"]
+        )
+        self._known: dict[str, list[int]] = {}
         self.continuation: str = wordpiece.get("continuing_subword_prefix", "")
         self.unknown: str = wordpiece.get("unk_token", "<unk>")
         self.special_ids: list[int] = self._tokenizer.encode("").ids
@@ -43,7 +52,17 @@ class Vocabulary:
         return self._tokenizer.get_vocab()
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
-        """Without the special tokens."""
+        """Without the special tokens. To look a word up is many times faster than to encode it."""
+        if not self._is_by_word:
+            return self._encode(texts)
+        if len(self._known) > _MOST_KNOWN_WORDS:
+            self._known = {}
+        known, split = self._known, [text.split(" ") for text in texts]
+        new = list(set(chain.from_iterable(split)).difference(known))
+        known.update(zip(new, self._encode(new), strict=True))
+        return [list(chain.from_iterable(map(known.__getitem__, words))) for words in split]
+
+    def _encode(self, texts: Sequence[str]) -> list[list[int]]:
         encode = getattr(self._tokenizer, "encode_batch_fast", self._tokenizer.encode_batch)
         return [each.ids for each in encode(list(texts), add_special_tokens=False, **self._options)]
 
@@ -51,7 +70,6 @@ class Vocabulary:
 def _read(folder: Path) -> bytes:
     if (folder / TOKENIZER).exists():
         return (folder / TOKENIZER).read_bytes()
-    require_extra("encoders", f"An encoder without {TOKENIZER}")
     from transformers import AutoTokenizer
 
     return AutoTokenizer.from_pretrained(folder).backend_tokenizer.to_str().encode()

@@ -84,8 +84,10 @@ def _baselines(result: Result) -> Section:
 
 
 def _lead(models: Mapping[str, Result]) -> str:
+    """To beat the majority class says nothing."""
+    rivals = {name: model for name, model in models.items() if name != MODEL_TITLES["majority"]}
     for metric in COMPARED_METRICS:
-        leads = {n: m["ahead"][metric] for n, m in models.items() if metric in m.get("ahead", {})}
+        leads = {n: m["ahead"][metric] for n, m in rivals.items() if metric in m.get("ahead", {})}
         if leads:
             name, lead = min(leads.items(), key=lambda item: item[1]["by"])
             verdict = "Yes" if lead["low"] > 0 else "No" if lead["high"] < 0 else "Not clearly"
@@ -93,7 +95,7 @@ def _lead(models: Mapping[str, Result]) -> str:
                 f"{verdict}. Against the strongest here ({name}), its {METRIC_TITLES[metric]} "
                 "differs by {by:+.3f}, with a 95% interval of {low:+.3f} to {high:+.3f}."
             ).format(**lead)
-    return "No baseline could be compared."
+    return "That is not known, as no baseline that reads the text was compared."
 
 
 def _errors(

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from traitscope.den.card import METRIC_TITLES
+
 _TITLES = {
     "english_share": "share of English posts",
     "post_length": "tokens in a post",
@@ -22,7 +24,9 @@ ABOUT_DRIFT = (
     "and “tokens read of a user” is all that DEN read of them. “Dictionary words per token” is how "
     "much of that is in DEN's word list. “Drift of the posts' meaning” is near 0 if a user writes "
     "about what the training users did, and nears 1 as their posts all turn to something else. A "
-    "trait's percentile is the share of training users with a lower score."
+    "trait's percentile is the share of training users with a lower score. Accuracy falls with "
+    "little text, and is unknown where the meaning has drifted. The length of posts and the share "
+    "of dictionary words do not by themselves lower it."
 )
 
 
@@ -31,28 +35,53 @@ def drift_title(measure: str) -> str:
 
 
 def is_out_of_domain(drift: dict[str, dict[str, Any]]) -> bool:
-    """By the text alone: unusual scores may just be unusual users."""
-    return any(found["has_drifted"] for name, found in drift.items() if name in _TITLES)
+    """By language and subjects alone: unusual scores may just be unusual users."""
+    return bool(_differences(drift, ["english_share", "embedding"]))
+
+
+def has_little_text(drift: dict[str, dict[str, Any]]) -> bool:
+    return bool(_differences(drift, ["text_length"]))
 
 
 def drift_notes(drift: dict[str, dict[str, Any]]) -> Iterator[str]:
-    drifted = {name: found for name, found in drift.items() if found["has_drifted"]}
-    differences = "; ".join(
-        f"{drift_title(name)} ({short_number(found['dump'])}, "
-        f"against {short_number(found['training'])})"
-        for name, found in drifted.items()
-    )
-    if is_out_of_domain(drift):
+    """What follows for the reader."""
+    if language := _differences(drift, ["english_share"]):
         yield (
-            "DEN is out of its domain, so expect lower accuracy than its model card reports. "
-            "This dump "
-            f"differs from its training data in: {differences}."
+            f"DEN is out of its domain in the {language}. It reads only the English posts, so its "
+            "scores may not stand for these users."
         )
-    elif drifted:
+    if subjects := _differences(drift, ["embedding"]):
+        yield (
+            f"DEN is out of its domain in the {subjects}. Expect lower accuracy than its card "
+            "reports. The subjects may shift everyone's scores alike, so compare users within this "
+            "dump, and do not read a probability as a share of people."
+        )
+    if amount := _differences(drift, ["text_length"]):
+        figure = "lower accuracy than its card reports"
+        if accuracy := drift["text_length"].get("accuracy"):
+            figure = "about {expected:.2f} for its {title}, and not {usual:.2f}".format(
+                title=METRIC_TITLES[accuracy["metric"]], **accuracy
+            )
+        yield (
+            f"DEN had little text: {amount}. Expect {figure}. Scores lie nearer the mean for it, "
+            "so groups differ less than they would with more text."
+        )
+    scores = _differences(drift, [name for name in drift if name not in _TITLES])
+    if scores and not (language or subjects):
         yield (
             "The text is like DEN's training data, but most scores are unusually high or low: "
-            f"{differences}. The scores of users that trained it are overconfident in this way."
+            f"{scores}. The scores of users that trained it are overconfident in this way."
         )
+
+
+def _differences(drift: dict[str, dict[str, Any]], names: list[str]) -> str:
+    """Those of the measures that have drifted, with their values."""
+    return "; ".join(
+        f"{drift_title(name)} ({short_number(found['dump'])}, "
+        f"against {short_number(found['training'])})"
+        for name, found in drift.items()
+        if name in names and found["has_drifted"]
+    )
 
 
 def short_number(value: float) -> str:

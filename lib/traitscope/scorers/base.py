@@ -190,6 +190,10 @@ class Scorer:
         """For a nightly folder's own fit: what a backfill should fit in its place, if anything."""
         return None
 
+    def after(self, earlier: ModelEntry, request: Request) -> Scorer:
+        """The scorer for a night that follows one with this entry, unless it is a backfill."""
+        return self
+
     def fit(self, posts: Table, space: Workspace) -> Fitted:
         """Called if it `needs_fit`. The result is calibrated, saved and loaded again."""
         raise NotImplementedError

@@ -9,6 +9,7 @@ from traitscope.settings.section import Section, setting
 
 Share = Annotated[float, Field(gt=0, lt=1)]
 ReaderName = Literal["auto", "arrow", "petastorm"]
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 class DenSettings(Section):
@@ -25,7 +26,10 @@ class DenSettings(Section):
     )
     min_words: int = setting(100, "How many English words a user needs to get a score.", ge=1)
     max_posts: int = setting(
-        100, "The maximum number of posts sampled from one user.", ge=1, le=1000
+        5000,
+        "The most posts that are read of one user. Of a user with more, a sample is read.",
+        ge=1,
+        le=100_000,
     )
     long_posts: Literal["cut", "truncate"] = setting(
         "cut",
@@ -51,6 +55,11 @@ class DenSettings(Section):
     interaction_layers: int = setting(
         1, "The number of graph convolution layers between posts and words.", ge=0, le=8
     )
+    convolution: Literal["", "GCNConv", "SAGEConv", "GATv2Conv"] = setting(
+        "",
+        "A layer of PyTorch Geometric for both graphs. Default: GCN's update without that "
+        "library, which takes seconds to import.",
+    )
     word_edges: Literal["categories", "all"] = setting(
         "categories", "Link only words that share a category, or all words."
     )
@@ -64,6 +73,14 @@ class DenSettings(Section):
     weighted_pooling: bool = setting(True, "Give more weight to frequent words and long posts.")
     linear_branch: bool = setting(
         True, "Add a ridge regression on words, category rates and the mean post embedding."
+    )
+    word_pairs: int = setting(
+        60_000, "How many of the commonest pairs of words the linear branch reads too.", ge=0
+    )
+    resample_network: bool = setting(
+        False,
+        "Run the network on each half of the posts that an interval comes from, and not only the "
+        "linear branch. It is several times slower.",
     )
     population: dict[str, Share] = setting(
         {},
@@ -118,9 +135,19 @@ class TrainSettings(Section):
     post_dropout: float = setting(
         0.5, "The share of posts hidden at each step, to reduce overfitting.", ge=0, lt=1
     )
+    step_posts: int = setting(100, "The most posts of one user that a step shows.", ge=1)
+    reference: str = setting(
+        "",
+        "With users of several platforms, the one whose base rates and percentiles the scores "
+        "have. Default: the one with most labels.",
+    )
     balance_classes: bool = setting(True, "Give a rare class as much weight as a common one.")
     calibrate: bool = setting(True, "Fit probabilities and thresholds on the validation users.")
-    fine_tune: bool = setting(False, "Train the encoder too.", flag="--fine-tune")
+    fine_tune: bool = setting(
+        False,
+        "Train the encoder too. For a static one, its teacher is trained.",
+        flag="--fine-tune",
+    )
     encoder_learning_rate: float = setting(
         2e-5, "The encoder's learning rate, with --fine-tune.", gt=0
     )
@@ -169,17 +196,32 @@ class AblateSettings(Section):
     )
 
 
+class DistilSettings(Section):
+    """How `distil` makes a static encoder. `encoder.pooling` says which vectors it imitates."""
+
+    teacher: str = setting(
+        MINILM,
+        "The transformer to imitate: a model on the Hugging Face hub, or a folder.",
+        flag="--teacher",
+    )
+    width: int = setting(128, "The number of dimensions of a token's vector.", flag="--width", ge=1)
+    max_words: int = setting(20_000_000, "Fit to a sample of about this many words.", ge=1)
+
+
 class EncoderSettings(Section):
     """The language model that reads each post. After training, only `precision` can be changed."""
 
     name: str = setting(
-        "sentence-transformers/all-MiniLM-L6-v2", "A model on the Hugging Face hub, or a folder."
+        "static:minilm",
+        "A model on the Hugging Face hub, a folder, or `static:minilm`, the static encoder that "
+        "comes with traitscope.",
     )
     revision: str = setting("", "The branch or commit on the hub. Default: the main branch.")
     pooling: Pooling = setting(
         "two_layers",
         "How a post's embedding is made: from the mean token of both the middle and the last "
-        "layer, from that of the last layer alone, or from the `[CLS]` token.",
+        "layer, from that of the last layer alone, or from the `[CLS]` token. A static encoder "
+        "keeps what it was distilled with.",
     )
     max_tokens: int = setting(
         70, "The maximum length of a post in tokens, including special tokens.", ge=8, le=512

@@ -21,6 +21,7 @@ from traitscope.settings.analysis import (
 from traitscope.settings.den import (
     AblateSettings,
     DenSettings,
+    DistilSettings,
     EncoderSettings,
     EvaluateSettings,
     TrainSettings,
@@ -46,6 +47,7 @@ class Settings(Section):
     slda: SldaSettings = SldaSettings()
     study: StudySettings = StudySettings()
     encoder: EncoderSettings = EncoderSettings()
+    distil: DistilSettings = DistilSettings()
     den: DenSettings = DenSettings()
     train: TrainSettings = TrainSettings()
     evaluate: EvaluateSettings = EvaluateSettings()

@@ -32,6 +32,7 @@ class Hardware:
     precision: Precision = "fp32"
     # The GPU that Spark gave the first task, by the machine's name for it.
     assigned: str | None = None
+    may_use_gpu: bool = True
 
     def ask_for_gpus(self, tasks: RDD[Item]) -> RDD[Item]:
         if not self.gpus_per_task:
@@ -55,7 +56,7 @@ class Hardware:
         assert task is not None
         torch.set_num_threads(task.cpus())
         os.environ["RAYON_NUM_THREADS"] = str(task.cpus())  # The tokenizer's.
-        if not torch.cuda.is_available():
+        if not (self.may_use_gpu and torch.cuda.is_available()):
             return "cpu"
         if address := assigned_gpu():
             return gpu_device(address, os.environ.get("CUDA_VISIBLE_DEVICES"))
@@ -104,6 +105,11 @@ def gpu_device(address: str, visible: str | None) -> str:
     """Spark names a GPU as the machine does, and torch by its place among the visible ones."""
     addresses = visible.split(",") if visible else []
     return f"cuda:{addresses.index(address) if address in addresses else address}"
+
+
+def any_processor(context: SparkContext) -> Hardware:
+    """For a static encoder, which gains nothing from a GPU or another precision."""
+    return Hardware(is_local(context), 0, may_use_gpu=False)
 
 
 def find_hardware(

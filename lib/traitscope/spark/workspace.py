@@ -10,10 +10,10 @@ from pathlib import Path
 
 from pyspark.sql import SparkSession
 
-from traitscope.encoder.files import fetch_encoder, suits_int8
+from traitscope.encoder.files import fetch_encoder, suits_int8, teacher_of
 from traitscope.settings.den import EncoderSettings
 from traitscope.settings.loading import Settings
-from traitscope.spark.devices import Shipped, ShippedEncoder, find_hardware, ship
+from traitscope.spark.devices import Shipped, ShippedEncoder, any_processor, find_hardware, ship
 from traitscope.store.checkpoints import digest_of
 from traitscope.store.location import Location
 from traitscope.store.manifest import ModelEntry
@@ -83,13 +83,16 @@ class Workspace(ABC):
     ) -> ShippedEncoder:
         """Send the encoder to the executors, and fix the run's precision by what they have."""
         folder = fetch_encoder(settings.name, settings.revision)
-        hardware = find_hardware(
-            self.spark.sparkContext,
-            settings.precision,
-            self.settings.spark.gpus_per_task,
-            suits_int8(folder),
-            earlier.precision if earlier else None,
-        )
+        if teacher_of(folder):
+            hardware = any_processor(self.spark.sparkContext)
+        else:
+            hardware = find_hardware(
+                self.spark.sparkContext,
+                settings.precision,
+                self.settings.spark.gpus_per_task,
+                suits_int8(folder),
+                earlier.precision if earlier else None,
+            )
         if hardware.assigned and hardware.device == "cpu":
             warning = (
                 f"Spark assigned GPU {hardware.assigned}, but torch finds none, so the encoder "

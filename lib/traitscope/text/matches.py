@@ -4,6 +4,7 @@ Python sees each distinct word once, and each distinct run of words that could b
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -13,6 +14,8 @@ import pyarrow.compute as pc
 from traitscope.text.dictionary import Dictionary, split_tokens
 
 _NO_TERM = -1
+# Most of what lies between two spaces has been seen in an earlier batch.
+_split_chunk = lru_cache(2**18)(split_tokens)
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class SplitTokens:
     def of(cls, texts: pa.Array) -> Self:
         chunks = pc.utf8_split_whitespace(texts)
         distinct = chunks.flatten().dictionary_encode()
-        pieces = pa.array(map(split_tokens, distinct.dictionary.to_pylist()), pa.list_(pa.string()))
+        pieces = pa.array(map(_split_chunk, distinct.dictionary.to_pylist()), pa.list_(pa.string()))
         words = pieces.flatten().dictionary_encode()
         by_chunk = pa.ListArray.from_arrays(pieces.offsets, words.indices).take(distinct.indices)
         owners = pc.list_parent_indices(chunks).take(pc.list_parent_indices(by_chunk))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from traitscope.den.starter import PREFIX, starter_folder
 from traitscope.errors import TraitscopeError, brief, without_credentials
 from traitscope.store.location import Location
 from traitscope.store.manifest import read_manifest
@@ -27,11 +28,13 @@ class ResolvedModel:
 
 
 def resolve_model(reference: str, kind: str, scratch: Path) -> ResolvedModel:
-    """Fetch the model of `kind` that a folder or an MLflow URI holds."""
+    """Fetch the model of `kind` that a folder, an MLflow URI or a starter's name stands for."""
     target = scratch / kind
     if reference.startswith(MLFLOW_URIS):
         uri = _download(reference, target)
         model = ResolvedModel(_saved_model_in(Location.of(target), kind, target), reference, uri)
+    elif reference.startswith(PREFIX):
+        model = ResolvedModel.of_folder(starter_folder(reference), reference)
     else:
         source = Location.of(reference)
         model = ResolvedModel.of_folder(_saved_model_in(source, kind, target), str(source))

@@ -14,6 +14,8 @@ _CHANGES: dict[str, dict[str, Any]] = {
     "no_interaction": {"interaction_layers": 0},
     "fully_connected": {"word_edges": "all"},
     **{f"gate_{share}": {"gate": share} for share in (0.0, 0.25, 0.5, 0.75, 1.0)},
+    "sage": {"convolution": "SAGEConv"},
+    "attention": {"convolution": "GATv2Conv"},
     "encoder_words": {"glove": ""},
     "one_layer": {"word_layers": 1},
     "three_layers": {"word_layers": 3},

@@ -1,6 +1,6 @@
 """What a user would try before DEN, fitted to the same users."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -33,7 +33,7 @@ def stratified_folds(rows: np.ndarray, strata: np.ndarray, folds: int) -> list[F
     return [(rows[train], rows[test]) for train, test in splits]
 
 
-def count_terms(documents: Sequence[str]) -> sparse.csr_matrix:
+def count_terms(documents: Iterable[str]) -> sparse.csr_matrix:
     return CountVectorizer(ngram_range=(1, 2), dtype=np.float32).fit_transform(documents)
 
 

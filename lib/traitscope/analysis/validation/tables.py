@@ -11,6 +11,7 @@ from traitscope.den.card import (
     MODEL_TITLES,
     figures_table,
     markdown_table,
+    plain,
 )
 
 
@@ -24,6 +25,8 @@ def evaluation_page(result: dict[str, Any]) -> str:
         "Means over the traits. In brackets is DEN's lead, with its 95% paired bootstrap interval.",
         _comparison(models, MODEL_TITLES),
     ]
+    for platform, own in result["by_platform"].items():
+        sections += [f"### On {plain(platform)}", _comparison(own, MODEL_TITLES)]
     if leakage := result["leakage"]:
         sections += [
             "## Leakage",

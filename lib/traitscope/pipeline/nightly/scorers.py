@@ -46,6 +46,8 @@ def needs_every_dump(scorers: Sequence[Scorer], backlog: Backlog) -> bool:
 
 def _frozen(scorer: Scorer, last: StoredResults, backlog: Backlog, request: Request) -> Scorer:
     entry = last.manifest.models.get(scorer.name)
+    if entry and not (entry.folder or backlog.is_backfill):
+        return scorer.after(entry, request)
     if not (entry and entry.folder) or (backlog.is_backfill and not scorer.needs_fit):
         return scorer
     if not scorer.needs_fit and scorer.version != entry.version:

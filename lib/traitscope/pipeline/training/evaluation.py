@@ -1,5 +1,6 @@
 """DEN beside the baselines, on labelled users that it has not seen."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -22,6 +23,7 @@ from traitscope.den.corpus import Corpus
 from traitscope.den.metrics import Predictions
 from traitscope.den.model import DenModel
 from traitscope.errors import TraitscopeError, missing_from
+from traitscope.limits_of_use import SMALLEST_GROUP
 from traitscope.pipeline.run import Run
 from traitscope.pipeline.training.fitting import fit, read_recipe, training_corpus
 from traitscope.pipeline.training.graphs import user_samples
@@ -155,8 +157,9 @@ def _results(run: Run, trial: Trial, names: list[str]) -> dict[str, Any]:
         scores = baseline_scores(name, features, held_out.traits, corpus.labels, trial.folds)
         return Predictions(scores[rows], np.full_like(scores[rows], 0.5))
 
-    def compared(models: dict[str, Predictions]) -> dict[str, Any]:
-        return compare(held_out.traits, corpus.labels[rows], models, settings.resamples)
+    def compared(models: dict[str, Predictions], among: Any = slice(None)) -> dict[str, Any]:
+        own = {name: Predictions(*(part[among] for part in each)) for name, each in models.items()}
+        return compare(held_out.traits, corpus.labels[rows][among], own, settings.resamples)
 
     ours, leakage = held_out.predictions(rows), {}
     if settings.leakage:
@@ -166,11 +169,14 @@ def _results(run: Run, trial: Trial, names: list[str]) -> dict[str, Any]:
             strict = held_out.strictly_masked(rows)
             leakage["den"] = compared({"DEN, strict": strict, f"DEN, {den.masking}": ours})
     baselines: dict[str, Predictions] = {name: baseline(name, den.masking) for name in names}
+    models, platforms = {"den": ours, **baselines}, corpus.platforms[rows]
+    large = [name for name, n in Counter(platforms.tolist()).most_common() if n >= SMALLEST_GROUP]
     return {
         "users": len(rows),
         "method": trial.method,
         "masking": den.masking,
-        "models": compared({"den": ours, **baselines}),
+        "models": compared(models),
+        "by_platform": {name: compared(models, platforms == name) for name in large if large[1:]},
         "leakage": leakage,
         "by_words": held_out.by_words(),
         "interval_coverage": held_out.interval_coverage(),

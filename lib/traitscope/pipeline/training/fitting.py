@@ -17,7 +17,7 @@ from traitscope.den.metrics import Predictions, figures
 from traitscope.den.model import DenModel
 from traitscope.den.training import Recipe, train_model
 from traitscope.den.word_vectors import word_vectors
-from traitscope.encoder.files import fetch_encoder
+from traitscope.encoder.files import fetch_encoder, portable_name, teacher_of
 from traitscope.encoder.model import Encoder, best_device
 from traitscope.errors import TraitscopeError
 from traitscope.pipeline.training.distributed import run_epochs_distributed
@@ -29,6 +29,7 @@ from traitscope.settings.loading import Settings
 from traitscope.spark.workspace import Workspace
 from traitscope.store.checkpoints import digest_of
 from traitscope.store.manifest import Facts
+from traitscope.store.saved_models import fingerprint
 from traitscope.text.liwc import load_dictionary
 from traitscope.tracking.registry import ResolvedModel
 
@@ -36,6 +37,8 @@ from traitscope.tracking.registry import ResolvedModel
 def read_recipe(chosen: Settings) -> Recipe:
     """Done before Spark starts, so that a wrong file or name fails at once."""
     den, train, settings = chosen.den, chosen.train, chosen.encoder
+    if train.fine_tune and (teacher := teacher_of(fetch_encoder(settings.name, settings.revision))):
+        settings = settings.model_copy(update=teacher)
     if not train.keep_encoder and Path(settings.name).expanduser().is_dir():
         raise TraitscopeError("With train.keep_encoder=false, encoder.name must be on the hub.")
     dictionary = load_dictionary(den.dictionary, den.dictionary_encoding)
@@ -65,7 +68,9 @@ def fit(space: Workspace, recipe: Recipe, corpus: Corpus, split: Split, doing: s
     """Train a model, from where a killed run with the same users and settings had got to."""
     if recipe.train.fine_tune:
         recipe = replace(recipe, encoder=Encoder(recipe.encoder_settings, best_device()))
-    arrays = [array.tobytes() for array in (corpus.labels, recipe.word_vectors, *split)]
+    arrays = [
+        array.tobytes() for array in (corpus.labels, corpus.platforms, recipe.word_vectors, *split)
+    ]
     settings = recipe.den, recipe.train.model_dump(exclude={"about", "reader", "processes"})
     name = digest_of(corpus.files[0].parent.parent.name, corpus.traits, settings, arrays)
     descend = run_epochs
@@ -82,6 +87,8 @@ class Trained(NamedTuple):
     held_out: HeldOut
     # The test users' labels, and what the model made of them.
     tested: tuple[np.ndarray, Predictions]
+    corpus: Corpus
+    split: Split
 
 
 def train_den(space: Workspace, recipe: Recipe, users: LabelledUsers) -> Trained:
@@ -101,22 +108,25 @@ def train_den(space: Workspace, recipe: Recipe, users: LabelledUsers) -> Trained
         saved = space.scratch / Den.name
         model.save(saved)
         (saved / CARD).write_text(model_card(description), encoding="utf-8")
-    return Trained(Den.load(ResolvedModel.of_folder(saved, str(saved))), facts, held_out, tested)
+    return Trained(
+        Den.load(ResolvedModel.of_folder(saved, str(saved))), facts, held_out, tested, corpus, split
+    )
 
 
 def _portable(description: DenDescription) -> DenDescription:
     """Without this machine's paths and precision, and with the commit of a hub's encoder."""
     den, encoder = description.den, description.encoder
-    source = {"revision": fetch_encoder(encoder.name, encoder.revision).name}
-    if Path(encoder.name).expanduser().is_dir():
-        source = {"name": Path(encoder.name).name}
+    record, source = description.record, portable_name(encoder.name, encoder.revision)
+    if not description.train.fine_tune:
+        version = fingerprint(fetch_encoder(encoder.name, encoder.revision))
+        record = record | {"encoder_version": version}
     files = {"dictionary": Path(den.dictionary).name, "glove": Path(den.glove).name}
     sections = {
         "den": den.model_copy(update=files | {"population": {}}),
         "encoder": encoder.model_copy(update=source | {"precision": "auto"}),
         "train": description.train.model_copy(update={"graph_cache": ""}),
     }
-    return description.model_copy(update=sections)
+    return description.model_copy(update=sections | {"record": record})
 
 
 def _choose_traits(space: Workspace, labels: pd.DataFrame) -> list[str]:

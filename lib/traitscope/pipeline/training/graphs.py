@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from pyspark.sql import functions as F
 
 from traitscope.den.builder import GraphBuilder
 from traitscope.den.corpus import Corpus, choose_reader
+from traitscope.den.graph import GRAPH_FORMAT
 from traitscope.encoder.model import Encoder
 from traitscope.pipeline.distributed import state_rows
 from traitscope.pipeline.scoring import Scoring
@@ -56,16 +58,20 @@ def build_corpus(
     encoder: EncoderSettings,
     *,
     embed: bool,
+    encoder_version: str | None = None,
 ) -> tuple[Corpus, Facts]:
-    """The users with enough text and a label. Graphs that an earlier run built are used again."""
+    """The users with enough text and a label. Graphs that an earlier run built are used again.
+
+    `encoder_version` is that of the files which the encoder is an unchanged copy of.
+    """
     reader, cache = choose_reader(space.settings.train.reader), space.settings.train.graph_cache
     with space.stage(
         "graphs", "Building the graphs" + (" and encoding the posts" if embed else "")
     ):
         shipped = space.ship_encoder(encoder)
-        folder = Path(shipped.settings.name)
-        reading = den.model_dump(include=_READING), dictionary.members, embed
-        encoding = fingerprint(folder), shipped.settings.model_dump(exclude={"name", "revision"})
+        version = encoder_version or fingerprint(Path(shipped.settings.name))
+        reading = den.model_dump(include=_READING), dictionary.members, embed, GRAPH_FORMAT
+        encoding = version, shipped.settings.model_dump(exclude={"name", "revision"})
         table = Location.of(cache) if cache else space.checkpoints
         table /= f"graphs-{digest_of(users.digest, reading, encoding)}"
         graphs = _graph_column(den, dictionary, shipped, embed=embed)
@@ -82,17 +88,24 @@ def build_corpus(
     status = pd.concat(statuses.values()).reindex(users.labels.index)
     status[(status == "ok") & users.labels[traits].isna().all(axis=1)] = "no_label"
     counts = dict(sorted(Counter(status).items()))
-    keys = status.index[status == "ok"]
     if left_out := [f"{n:,} {why}" for why, n in counts.items() if why != "ok"]:
         space.note(f"Labelled users left out: {', '.join(left_out)}.")
-    corpus = Corpus(
-        [file for file, held in statuses.items() if len(held)],
-        reader,
-        keys.to_numpy(),
-        users.marks[keys].to_numpy(),
-        traits,
-        users.labels.loc[keys, traits].to_numpy(),
-    )
+
+    def corpus_of(chosen: pd.Series) -> Corpus:
+        keys = chosen.index[chosen]
+        return Corpus(
+            [file for file, held in statuses.items() if len(held)],
+            reader,
+            keys.to_numpy(),
+            users.marks[keys].to_numpy(),
+            traits,
+            users.labels.loc[keys, traits].to_numpy(),
+            users.platforms[keys].to_numpy(str),
+        )
+
+    corpus = corpus_of(status == "ok")
+    is_elsewhere = (status == "no_label") & ~users.platforms.isin(set(corpus.platforms))
+    corpus = replace(corpus, unlabelled=corpus_of(is_elsewhere))
     return corpus, users.facts | shipped.facts | Facts(labelled_users=counts)
 
 

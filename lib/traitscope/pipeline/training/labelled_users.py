@@ -29,6 +29,7 @@ class LabelledUsers:
     labels: pd.DataFrame
     # For each user, the mark of their longest post.
     marks: pd.Series
+    platforms: pd.Series
     # Changes with any post.
     digest: str
     # Of the dump that they were read from.
@@ -61,10 +62,12 @@ def collect_labels(all_posts: DataFrame, labels: DataFrame) -> LabelledUsers:
         labels.select(*USER_KEY, together.alias("labels"))
         .join(summaries, USER_KEY, "inner")
         .orderBy(*in_order)
-        .select(user_key().alias("key"), "mark", "content", "labels")
+        .select(user_key().alias("key"), "mark", "content", "labels", "platform")
         .toPandas()
     )
     users = users.set_index("key")
     values = pd.DataFrame(list(users["labels"]), users.index, names, dtype=float)
     content = hashlib.sha256(users["content"].reset_index().to_numpy().tobytes()).hexdigest()
-    return LabelledUsers(all_posts, posts, values, users["mark"], content, Facts())
+    return LabelledUsers(
+        all_posts, posts, values, users["mark"], users["platform"], content, Facts()
+    )

@@ -1,20 +1,27 @@
 """Trains one DEN model with its card and report, or its variants for a table of ablations."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from traitscope.analysis.validation.baselines import baseline_scores, count_terms
 from traitscope.analysis.validation.bootstrap import compare
-from traitscope.analysis.validation.held_out import HeldOut
 from traitscope.analysis.validation.tables import ablation_page
-from traitscope.den.card import METRIC_TITLES, model_card
+from traitscope.den.card import COMPARED_METRICS, METRIC_TITLES, model_card
 from traitscope.den.metrics import Predictions
 from traitscope.den.training import held_out_figures
 from traitscope.den.word_vectors import word_vectors
 from traitscope.limits_of_use import SMALLEST_GROUP
 from traitscope.pipeline.run import Run
-from traitscope.pipeline.training.fitting import fit, read_recipe, train_den, training_corpus
+from traitscope.pipeline.training.fitting import (
+    Trained,
+    fit,
+    read_recipe,
+    train_den,
+    training_corpus,
+)
 from traitscope.pipeline.training.labelled_users import read_labelled_users
 from traitscope.report.accuracy_report import accuracy_report
 from traitscope.settings.den import DenSettings
@@ -24,19 +31,21 @@ from traitscope.store.manifest import Facts
 
 def train_and_report(run: Run, plan: Plan) -> Facts:
     recipe = read_recipe(run.settings)
-    den, facts, held_out, tested = train_den(run, recipe, read_labelled_users(run, plan))
+    trained = train_den(run, recipe, read_labelled_users(run, plan))
+    den, facts, tested = trained.scorer, trained.facts, trained.tested
     description, record = den.description, den.description.record
     with run.stage("save", "Storing the model"):
         entry = run.keep_model(den, is_new=True)
     facts |= Facts(models={den.name: entry}, split=record["users"])
     run.output.add_file("model_card.md", model_card(description))
+    _log(run, record)
+    with run.stage("baselines", "Fitting TF-IDF to the same users"):
+        result = _beside_baselines(run, trained)
     with run.stage("report", "Writing the report"):
-        result = _beside_majority(run, held_out, *tested)
         heading = f"DEN trained on {record['users']['train']:,} users"
         run.write_report(
             accuracy_report(heading, run.manifest(facts), description, result, *tested)
         )
-    _log(run, record)
     return facts
 
 
@@ -63,19 +72,32 @@ def train_variants(run: Run, plan: Plan, designs: dict[str, DenSettings]) -> Fac
     return facts | Facts(ablations=results)
 
 
-def _beside_majority(
-    run: Run, held_out: HeldOut, labels: np.ndarray, ours: Predictions
-) -> dict[str, Any] | None:
-    """The one baseline that needs no fitting."""
+def _beside_baselines(run: Run, trained: Trained) -> dict[str, Any] | None:
+    (labels, ours), corpus, split = trained.tested, trained.corpus, trained.split
     if len(labels) < SMALLEST_GROUP:
         return None
-    means = np.broadcast_to([trait.mean for trait in held_out.traits], labels.shape)
-    models = {"den": ours, "majority": Predictions(means, np.full(labels.shape, 0.5))}
+    rows, traits = np.empty(len(corpus.keys), int), trained.held_out.traits
+
+    def documents() -> Iterator[str]:
+        for place, (row, graph) in enumerate(corpus.graphs(np.arange(len(rows)))):
+            rows[row] = place
+            yield "\n".join(graph.texts)
+
+    terms, models = count_terms(documents()), {"den": ours}
+    fold = np.union1d(split.train, split.validation), split.test
+    for name in ("logistic", "majority"):
+        scores = baseline_scores(name, terms[rows], traits, corpus.labels, [fold])[split.test]
+        models[name] = Predictions(scores, np.full(labels.shape, 0.5))
+    compared = compare(traits, labels, models, run.settings.evaluate.resamples)
+    means = compared["logistic"]["figures"]["mean"]
+    run.log_metrics({f"logistic.{metric}": value for metric, value in means.items()})
+    listed = (f"{METRIC_TITLES[m]} {means[m]:.3f}" for m in COMPARED_METRICS if m in means)
+    run.note(f"TF-IDF, trained and tested on the same users: {', '.join(listed)}.")
     return {
         "users": len(labels),
-        "method": "They took no part in training. For stronger baselines, run traitscope evaluate.",
-        "models": compare(held_out.traits, labels, models, run.settings.evaluate.resamples),
-        "by_words": held_out.by_words(),
+        "method": "They took no part in training. For more baselines, run traitscope evaluate.",
+        "models": compared,
+        "by_words": trained.held_out.by_words(),
     }
 
 

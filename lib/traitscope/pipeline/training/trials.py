@@ -48,6 +48,7 @@ def prepare_candidate(space: Workspace, den: Den, users: LabelledUsers) -> Candi
         model.dictionary,
         den.encoder_settings,
         embed=True,
+        encoder_version=description.record.get("encoder_version"),
     )
     is_seen = np.isin(corpus.keys, users_with_marks(users.all_posts, model.marks))
     return Candidate(model, corpus, is_seen, facts)

@@ -1,1 +1,1 @@
-"""DEN as a scorer: the traits of users, from a sample of their posts."""
+"""DEN as a scorer: the traits of users, from their posts."""

@@ -21,15 +21,18 @@ from traitscope.den.graph import UserGraph
 from traitscope.den.model import DenModel
 from traitscope.den.sample import Sample, sample_of
 from traitscope.den.views import whole
+from traitscope.encoder.tokens import Piece
 from traitscope.errors import TraitscopeError
 from traitscope.text.dictionary import split_tokens
-from traitscope.text.matches import Matcher, SplitTokens
+from traitscope.text.matches import SplitTokens
 from traitscope.text.words import count_words
 
 log = logging.getLogger(__name__)
 
 _PARTS = ("words", "category_rates", "mean_post", "network")
 _VIEWS_AT_ONCE = 32
+# Each try scores the whole user again. Of more than these, the most promising are tried.
+_MOST_POSTS, _MOST_WORDS = 300, 500
 
 
 def explain_traits(
@@ -83,26 +86,32 @@ class _User:
         self._model, self._graph = model, graph
         self._tokens = SplitTokens.of(pa.array(graph.texts, pa.string()))
         self.scores = self._score(graph)
+        self._promise = self._promise_of_words()
 
     def post_effects(self) -> np.ndarray:
         """Posts x traits. An only post has none, as nothing is left without it."""
         posts = len(self._graph.texts)
         if posts == 1:
             return np.zeros((1, len(self.scores)))
-        views = np.array_split(~np.eye(posts, dtype=bool), -(-posts // _VIEWS_AT_ONCE), axis=1)
+        ids, owners = self._tokens.ids, self._tokens.owners
+        of_tokens = (self._promise / np.bincount(ids))[ids]
+        tried = _largest(np.bincount(owners, of_tokens, posts), _MOST_POSTS)
+        hidden = np.arange(posts)[:, None] == tried
+        views = np.array_split(~hidden, -(-len(tried) // _VIEWS_AT_ONCE), axis=1)
         without = [self._model.view_scores([self._graph], [some])[0] for some in views]
-        return self.scores - np.vstack(without)
+        effects = np.zeros((posts, len(self.scores)))
+        effects[tried] = self.scores - np.vstack(without)
+        return effects
 
     def words(self) -> dict[str, np.ndarray]:
-        """For each word or mark, which of the user's tokens it is."""
-        return {
-            word: self._tokens.ids == n for n, word in enumerate(self._tokens.words.to_pylist())
-        }
+        """For each word or mark that is tried, which of the user's tokens it is."""
+        words = self._tokens.words.to_pylist()
+        return {words[n]: self._tokens.ids == n for n in _largest(self._promise, _MOST_WORDS)}
 
     def categories(self) -> dict[str, np.ndarray]:
         """The same for each category that the user has a term of."""
         dictionary = self._model.dictionary
-        terms, _ = Matcher(dictionary).terms_of(self._tokens)
+        terms, _ = self._model.builder.matcher.terms_of(self._tokens)
         is_in = dictionary.membership[terms].T & (terms >= 0)
         return dict(compress(zip(dictionary.members, is_in, strict=True), is_in.any(1)))
 
@@ -110,11 +119,10 @@ class _User:
         """Groups x traits. The posts that lose a token are encoded again, all together."""
         model, edits = self._model, list(map(self._edits, groups))
         texts = list(dict.fromkeys(text for edit in edits for text in edit.values()))
-        terms = [np.array(model.dictionary.find(text), np.int32) for text in texts]
-        edited = UserGraph(texts, model.encoder.tokenizer.ids(texts), terms)
+        edited = model.builder.graph_of(list(map(Piece, texts, model.encoder.tokenizer.ids(texts))))
         model.builder.embed([edited])
         has_words = count_words(pa.array(texts, pa.string())).to_pylist()
-        both, posts = _joined(self._graph, edited), len(self._graph.texts)
+        both, posts = self._graph.joined(edited), len(self._graph.texts)
         places = {text: posts + at for at, text in enumerate(texts) if has_words[at]}
         effects = np.zeros((len(groups), len(self.scores)))
         for row, edit in enumerate(edits):
@@ -155,6 +163,19 @@ class _User:
             self._score(self._graph)
         return float(seen[0].sigmoid())
 
+    def _promise_of_words(self) -> np.ndarray:
+        """How much each word weighs in the linear branch, or without one how often it is used."""
+        model, uses = self._model, np.bincount(self._tokens.ids)
+        if not model.linear:
+            return uses.astype(float)
+        hashes = np.zeros(len(uses), np.int64)
+        hashes[self._tokens.ids] = np.concatenate(self._graph.words)
+        is_known, columns = model.features.columns_of(hashes)
+        weights = model.linear.ridge.weights_of(columns)[:, : len(model.traits)]
+        promise = np.zeros(len(uses))
+        promise[is_known] = np.abs(weights).max(1) * model.features.idf[columns]
+        return promise * (1 + np.log(uses))
+
     def _score(self, graph: UserGraph) -> np.ndarray:
         return self._model.view_scores([graph], [whole(graph)])[0, 0]
 
@@ -167,7 +188,6 @@ class _User:
         }
 
 
-def _joined(first: UserGraph, second: UserGraph) -> UserGraph:
-    vectors = np.vstack([np.asarray(graph.vectors) for graph in (first, second)])
-    lists = first.texts + second.texts, first.tokens + second.tokens, first.terms + second.terms
-    return UserGraph(*lists, vectors)
+def _largest(values: np.ndarray, number: int) -> np.ndarray:
+    """Their places, in order."""
+    return np.sort(np.argsort(-values, kind="stable")[:number])

@@ -5,7 +5,12 @@ from typing import Any
 from traitscope.report import score_charts
 from traitscope.report.aggregates import MOST_SCORES, Aggregates, Score
 from traitscope.report.chart import INDIGO, Chart
-from traitscope.report.drift_notes import ABOUT_DRIFT, is_out_of_domain
+from traitscope.report.drift_notes import (
+    ABOUT_DRIFT,
+    drift_notes,
+    has_little_text,
+    is_out_of_domain,
+)
 from traitscope.report.dump_report import ReportPart, score_figures
 from traitscope.report.page import Tile
 
@@ -15,7 +20,7 @@ _TITLE = "DEN"
 _DEFINITION = (
     "is a neural network that learnt from users with known traits, and scores a user from "
     "their posts. For a class, such as a Myers-Briggs letter, the score is its probability. "
-    "It is “out of domain” on text unlike that which it learnt from, and then less accurate."
+    "It is “out of domain” on subjects or languages unlike those that it learnt from."
 )
 _ALL_AT_ONCE = (
     "DEN scores all of a user's text at once. So its periods and communities differ by "
@@ -29,12 +34,13 @@ def den_part(scores: list[Score], min_words: int, drift: Drift, found: Aggregate
     tiles = [Tile(f"{scored:,}", f"of {found.users:,} {need} words")]
     if is_out_of_domain(drift):
         tiles.append(Tile("Out of domain", "unlike DEN's training data", "doubtful"))
-        verdict = (
-            "This text is unlike DEN's training data, so expect less than its card's accuracy."
-        )
+        verdict = " ".join(drift_notes(drift))
+    elif has_little_text(drift):
+        tiles.append(Tile("Little text", "so DEN is less accurate", "doubtful"))
+        verdict = " ".join(drift_notes(drift))
     elif was_compared:
         tiles.append(Tile("In domain", "like DEN's training data", "good"))
-        verdict = "By the measures below, this text is like DEN's training data."
+        verdict = "In subjects and amount, this text is like DEN's training data."
     else:
         verdict = "This run scored too few users, or the model says too little, to judge DEN."
     evidence: list[str | Chart | None] = [ABOUT_DRIFT if was_compared else None]

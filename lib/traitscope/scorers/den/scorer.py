@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -15,8 +14,8 @@ import pyarrow as pa
 from traitscope.den.description import DenDescription
 from traitscope.den.domain import MEASURES
 from traitscope.den.sample import Sample
-from traitscope.den.starter import STARTER_MODEL
-from traitscope.encoder.files import check_encoder
+from traitscope.den.starter import DEFAULT_STARTER, PREFIX, STARTERS
+from traitscope.encoder.files import check_encoder, teacher_of
 from traitscope.errors import TraitscopeError
 from traitscope.scorers.base import Request, Scorer
 from traitscope.settings.den import DenSettings, EncoderSettings
@@ -53,7 +52,7 @@ class Den(Scorer):
 
     name = "den"
     title = "DEN"
-    requirements = ("tokenizers", "torch", *["transformers"] * bool(find_spec("transformers")))
+    requirements = ("tokenizers", "torch", "torch-geometric", "transformers")
 
     def __post_init__(self) -> None:
         self.saved, self.sample_size = self.stored, self.description.den.max_posts
@@ -68,8 +67,8 @@ class Den(Scorer):
 
     @classmethod
     def chosen(cls, request: Request) -> Den:
-        """The model that `--model` names, or the starter model."""
-        saved = resolve_model(request.model or str(STARTER_MODEL), cls.name, request.scratch)
+        """The model that `--model` names, or the default starter."""
+        saved = resolve_model(request.model or DEFAULT_STARTER, cls.name, request.scratch)
         return cls.load(saved).with_settings(request).checked()
 
     @classmethod
@@ -81,6 +80,18 @@ class Den(Scorer):
         description, ignored = self.description.for_scoring(settings.den, settings.encoder)
         request.note_ignored(ignored)
         return replace(self, description=description)
+
+    def after(self, earlier: ModelEntry, request: Request) -> Den:
+        """Without `--model`, the starter of the earlier nights stays, and with it the scale."""
+        if request.model or earlier.version == self.version:
+            return self
+        if not (starter := _starter_with(earlier.version, request)):
+            return self
+        request.note(
+            f"DEN stays {starter.reference}, which scored the earlier nights. "
+            f"--backfill scores every user with {DEFAULT_STARTER}."
+        )
+        return self.load(starter).with_settings(request).checked()
 
     def checked(self) -> Self:
         """Fetches its encoder, and fails if that or the model cannot be used."""
@@ -173,7 +184,8 @@ class Den(Scorer):
             DenSettings(population=entry.scale),
             EncoderSettings(precision=precision),
         )
-        is_same = precision == entry.precision and not results.manifest.incremental
+        is_static = teacher_of(description.encoder_folder(saved.folder)) is not None
+        is_same = is_static or {*(entry.precisions or ()), entry.precision} == {precision}
         return cls(saved, description, has_same_precision=is_same)
 
     def explain(self, posts: pd.DataFrame, names: Sequence[str], top: int) -> list[Explanation]:
@@ -210,13 +222,20 @@ def _scored_by(version: str, reference: str, request: Request) -> ResolvedModel:
     given, scratch = request.model, request.scratch
     if version.startswith(MLFLOW_URIS):
         return resolve_model(given or version, Den.name, scratch)
-    is_there = not reference.startswith(MLFLOW_URIS) and Location.of(reference).exists()
-    model = resolve_model(
-        given or (reference if is_there else str(STARTER_MODEL)), Den.name, scratch
+    if given:
+        return resolve_model(given, Den.name, scratch)
+    if starter := _starter_with(version, request):
+        return starter
+    if not reference.startswith((*MLFLOW_URIS, PREFIX)) and Location.of(reference).exists():
+        model = resolve_model(reference, Den.name, scratch)
+        if model.version == version:
+            return model
+    raise TraitscopeError(
+        f"The user was scored by the DEN model {version}, which is no longer at {reference}. "
+        "Say where it is with --model."
     )
-    if model.version != version and not given:
-        raise TraitscopeError(
-            f"The user was scored by the DEN model {version}, which is no longer at {reference}. "
-            "Say where it is with --model."
-        )
-    return model
+
+
+def _starter_with(version: str, request: Request) -> ResolvedModel | None:
+    starters = (resolve_model(name, Den.name, request.scratch) for name in STARTERS)
+    return next((starter for starter in starters if starter.version == version), None)
