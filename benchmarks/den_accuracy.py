@@ -1,7 +1,7 @@
 """Reports on what `den_starters.py` has measured, and installs the models that it has trained.
 
 python benchmarks/den_accuracy.py report
-python benchmarks/den_accuracy.py install fast contextual big5
+python benchmarks/den_accuracy.py install fast big5
 """
 
 import json
@@ -32,13 +32,8 @@ _UNLABELLED = (
     "and tweets, among them those of half of the US Congress. Base rates and percentiles are "
     "Reddit's, where far more people are N than in the population."
 )
-_IMITATED = (
-    " The transformer read only the validation and test users. The training users' vectors came "
-    "from a static table that imitates it, so this model has learnt no more than `starter:fast`."
-)
 ABOUT = {
     "fast": _TYPES + _UNLABELLED,
-    "contextual": _TYPES + _UNLABELLED + _IMITATED,
     "big5": (
         "Essays (Pennebaker and King, 1999), PAN15's tweets (Rangel et al., 2015), Persuasion for "
         "Good (Wang et al., 2019), CaSiNo (Chawla et al., 2021), and vlogs rated by observers "
@@ -145,8 +140,6 @@ def report() -> None:
     congress = scores("fast", "all", "-congress")[MBTI]
     print("Congress:", congress.mean().round(2).tolist(), (congress > 0.5).mean().round(2).tolist())
     domain("Congress", "fast", "all", "-congress")
-    line("contextual", scores("contextual", "fold?"), tfidf)
-    line("contextual against fast", scores("contextual", "fold?"), fast)
     network = scores("fast.network", "fold0")
     for file in sorted(RESULTS.glob("fast*-fold0.parquet")):
         name = file.stem.removesuffix("-fold0")

@@ -8,8 +8,6 @@ python benchmarks/den_starters.py train fast/no_gcn fold0   # a variant of `abla
 python benchmarks/den_starters.py train big5 without-essays ... without-youtube
 python benchmarks/den_starters.py train essays fold0 ... fold4
 python benchmarks/den_starters.py train big5 all
-python benchmarks/den_starters.py encode
-python benchmarks/den_starters.py train contextual all fold0 ... fold4
 
 Each step leaves its results in BENCH_FOLDER, so that steps can run side by side.
 `den_accuracy.py` reports on them, and installs the models.
@@ -30,7 +28,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-import torch
 from den_corpora import BIG_FIVE, MBTI, WITH_TYPES, users
 from timing import WORK
 
@@ -46,38 +43,31 @@ from traitscope.den.sample import samples_of_posts
 from traitscope.den.training import Recipe, train_model
 from traitscope.den.traits import Trait
 from traitscope.den.word_vectors import word_vectors
-from traitscope.encoder.distillation import fit_table
 from traitscope.encoder.files import fetch_encoder
 from traitscope.encoder.model import Encoder, best_device
-from traitscope.encoder.packed import Packed
-from traitscope.encoder.static import StaticTable
-from traitscope.settings.den import MINILM, DenSettings, EncoderSettings, TrainSettings
+from traitscope.settings.den import DenSettings, EncoderSettings, TrainSettings
 from traitscope.store.location import Location
 from traitscope.text.dictionary import open_dictionary
 from traitscope.text.masking import clean_for_den
 
 RESULTS = WORK / "starters"
-CONTEXTUAL = EncoderSettings(name=MINILM, revision="1110a243fdf4706b3f48f1d95db1a4f5529b4d41")
+GRAPHS = WORK / "graphs-static-minilm"
+MINILM_REVISION = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
 TRAIN = TrainSettings(test_share=0, epochs=1, keep_encoder=False, users_at_once=32)
 TWEET = 140
 _DISTILLED_WORDS = 1_600_000
 _USERS_IN_A_FILE = 128
-# The validation users of `starter:contextual`, whom the transformer has to read.
-_ENCODED_VALIDATION = 400
 
 
 class Design(NamedTuple):
     traits: list[str]
     den: DenSettings = DenSettings()
-    encoder: EncoderSettings = EncoderSettings()
     reference: str = ""
-    graphs: Path = WORK / "graphs-static-minilm"
 
 
 _FEWER_PAIRS = DenSettings(word_pairs=20_000)
 DESIGNS = {
     "fast": Design(MBTI),
-    "contextual": Design(MBTI, encoder=CONTEXTUAL, graphs=WORK / "graphs-minilm"),
     "big5": Design(BIG_FIVE, _FEWER_PAIRS, reference="essays"),
     # What `train` makes of that corpus alone.
     "essays": Design(BIG_FIVE),
@@ -85,17 +75,17 @@ DESIGNS = {
 
 
 def recipe_of(design: Design) -> Recipe:
-    encoder, dictionary = Encoder(design.encoder, best_device()), open_dictionary()
+    encoder, dictionary = Encoder(EncoderSettings(), best_device()), open_dictionary()
     vectors = word_vectors(design.den, dictionary, encoder)
     train = TRAIN.model_copy(update={"reference": design.reference})
-    return Recipe(design.den, train, design.encoder, encoder, dictionary, vectors)
+    return Recipe(design.den, train, EncoderSettings(), encoder, dictionary, vectors)
 
 
 def table() -> None:
     """`traitscope distil` on the text of all corpora. It reads no label."""
     posts = users().posts.explode().rename("text").rename_axis("user_id").reset_index()
     posts.astype(str).to_parquet(WORK / "starter-posts.parquet")
-    changes = [f"encoder.revision={CONTEXTUAL.revision}", f"distil.max_words={_DISTILLED_WORDS}"]
+    changes = [f"encoder.revision={MINILM_REVISION}", f"distil.max_words={_DISTILLED_WORDS}"]
     line = ["distil", WORK / "starter-posts.parquet", "--out", WORK / "table"]
     subprocess.run(["traitscope", *line, *(f"--set={change}" for change in changes)], check=True)
     for name in ("config.json", "model.safetensors", "tokenizer.json"):
@@ -104,7 +94,7 @@ def table() -> None:
 
 def graphs() -> None:
     design, everyone = DESIGNS["fast"], users()
-    builder = GraphBuilder(design.den, open_dictionary(), Encoder(design.encoder))
+    builder = GraphBuilder(design.den, open_dictionary(), Encoder(EncoderSettings()))
     # Each file has users of every platform, since training shuffles within files.
     files = -(-len(everyone) // _USERS_IN_A_FILE)
     for number in range(files):
@@ -112,34 +102,7 @@ def graphs() -> None:
         samples = samples_of_posts(list(some.posts), design.den.max_posts)
         built = (graph for group in builder.build(samples) for _, graph in group)
         scored = {key: graph for key, graph in zip(some.index, built, strict=True) if graph}
-        _write(scored, design.graphs / f"{number}.parquet")
-
-
-def encode() -> None:
-    """The graphs of `starter:contextual`.
-
-    The transformer reads the `_encoded_rows`, who are all that are tested. To halve its time, the
-    other users get their vectors from a static table of its full width.
-    """
-    design, (corpus, everyone) = DESIGNS["contextual"], _corpus("fast")
-    encoder = Encoder(design.encoder, best_device())
-    validation, others = (
-        {int(corpus.keys[row]): graph for row, graph in corpus.graphs(rows)}
-        for rows in _encoded_rows(corpus)
-    )
-    encoded = validation | others
-    for graph in encoded.values():
-        graph.vectors = encoder.embed_tokens(graph.tokens).astype(np.float16)
-    posts = [ids for graph in validation.values() for ids in graph.tokens]
-    targets = torch.tensor(np.vstack([graph.vectors for graph in validation.values()])).float()
-    alone, centre = encoder.embed_tokens(encoder.tokenizer.each_token()), targets.mean(0)
-    table = StaticTable(fit_table(posts, targets - centre, torch.tensor(alone)) + centre, {})
-    for file in everyone.files:
-        some = {key: UserGraph.from_bytes(graph) for key, graph in everyone.reader(file)}
-        for graph in some.values():
-            packed = Packed.of(graph.tokens, torch.device("cpu"))
-            graph.vectors = table(packed, "mean", "fp32").half().numpy()
-        _write({key: encoded.get(key, g) for key, g in some.items()}, design.graphs / file.name)
+        _write(scored, GRAPHS / f"{number}.parquet")
 
 
 def train(name: str, *trials: str) -> None:
@@ -199,7 +162,7 @@ def _stem(name: str, trial: str) -> Path:
 
 def _corpus(starter: str) -> tuple[Corpus, Corpus]:
     """The users that it can learn from, and everyone who has enough text."""
-    files = sorted(DESIGNS[starter].graphs.glob("*.parquet"))
+    files = sorted(GRAPHS.glob("*.parquet"))
     keys = np.sort(np.concatenate([pq.read_table(file, columns=["key"])["key"] for file in files]))
     table, traits = users().loc[keys], DESIGNS[starter].traits
 
@@ -211,9 +174,7 @@ def _corpus(starter: str) -> tuple[Corpus, Corpus]:
     def of(rows: pd.DataFrame) -> Corpus:
         keys, labels = rows.index.to_numpy(), rows[traits].to_numpy()
         located = list(map(Location.of, files))
-        return Corpus(
-            located, in_memory, keys, keys, traits, labels, rows.platform.to_numpy(str)
-        )
+        return Corpus(located, in_memory, keys, keys, traits, labels, rows.platform.to_numpy(str))
 
     if starter == "essays":
         return of(table[table.platform == starter]), of(table)
@@ -238,19 +199,7 @@ def _rows(starter: str, corpus: Corpus, trial: str) -> tuple[np.ndarray, np.ndar
 
 def _split(starter: str, corpus: Corpus, trial: str) -> Split:
     learnt, tested = _rows(starter, corpus, trial)
-    if starter == "contextual":
-        validation, others = _encoded_rows(corpus)
-        test = np.intersect1d(tested, np.union1d(validation, others))
-        return Split(np.setdiff1d(learnt, validation), np.intersect1d(learnt, validation), test)
     return corpus.split(TRAIN.validation_share, 0, TRAIN.seed, learnt)._replace(test=tested)
-
-
-def _encoded_rows(corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
-    """Some users of Reddit for validation; and the first fold, with all of the forum."""
-    learnt, tested = _rows("fast", corpus, "fold0")
-    of_reddit = learnt[corpus.platforms[learnt] == "reddit"]
-    validation = np.random.default_rng(0).choice(of_reddit, _ENCODED_VALIDATION, replace=False)
-    return np.sort(validation), np.union1d(tested, np.flatnonzero(corpus.platforms == "forum"))
 
 
 def _score(model: DenModel, corpus: Corpus, keys: np.ndarray) -> pd.DataFrame:
@@ -275,5 +224,5 @@ def _score_cut(model: DenModel, keys: np.ndarray) -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    steps = {step.__name__: step for step in (table, graphs, encode, train, baseline)}
+    steps = {step.__name__: step for step in (table, graphs, train, baseline)}
     steps[sys.argv[1]](*sys.argv[2:])

@@ -215,4 +215,6 @@ def _errors_by_penalty(kernel: Tensor, labels: np.ndarray) -> list[float]:
     values, axes = torch.linalg.eigh(_blind(kernel, len(labels))[0])
     rotated, squares = axes.T @ kernel.new_tensor(labels), axes**2
     inverses = (1 / (values[:, None] + penalty) for penalty in _PENALTIES.tolist())
-    return [float((axes @ (rotated * each) / (squares @ each)).square().mean()) for each in inverses]
+    return [
+        float((axes @ (rotated * each) / (squares @ each)).square().mean()) for each in inverses
+    ]

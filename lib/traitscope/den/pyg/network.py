@@ -39,7 +39,11 @@ class _Gat(pyg.GATv2Conv):
         super().__init__(width, width, add_self_loops=False)
 
 
-_LAYERS: dict[str, Callable[[int], nn.Module]] = {"GCNConv": _Gcn, "SAGEConv": _Sage, "GATv2Conv": _Gat}
+_LAYERS: dict[str, Callable[[int], nn.Module]] = {
+    "GCNConv": _Gcn,
+    "SAGEConv": _Sage,
+    "GATv2Conv": _Gat,
+}
 
 
 class PygNetwork(Network):
