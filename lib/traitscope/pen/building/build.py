@@ -39,7 +39,7 @@ from traitscope.text.words import count_words
 
 log = logging.getLogger(__name__)
 
-_ANSWERS_FOR_THE_TEACHER, _STUDENT_EPOCHS = 76_000, 12
+_ANSWERS_FOR_THE_TEACHER, _STUDENT_EPOCHS = 76_000, 6
 _IN_VERNACULAR = 0.1
 _LABEL_SHARE = 0.4
 _USERS_FOR_VARIANCES, _POSTS_OF_EACH = 100, 40

@@ -17,6 +17,8 @@ from traitscope.pen.spelling import UNKNOWN
 _WORD_WIDTH = 64
 _TOKENS_IN_A_BATCH, _LONGEST = 8192, 96
 _LEARNING_RATE = 8e-3
+# At the full rate, a rare word's vector learns its few sentences by heart.
+_RATE_OF_WORDS = 2e-3
 # Writers run sentences together, so some lessons do too, and each word keeps its own shares.
 _RUN_TOGETHER = 0.2
 _FORGOTTEN_WORDS = 0.015
@@ -81,7 +83,8 @@ def train_student(
     student = Student(torch.tensor(features)).to(device)
     lessons = _lessons(sentences, device)
     steps = epochs * sum(len(_in_batches(each)) for each in lessons)
-    descent = Descent("student", {_LEARNING_RATE: student.parameters()}, steps)
+    layers = [values for values in student.parameters() if values is not student.words]
+    descent = Descent("student", {_LEARNING_RATE: layers, _RATE_OF_WORDS: [student.words]}, steps)
     for places in _shuffled(lessons, epochs):
         tokens = ids[places]
         is_forgotten = torch.rand(places.shape, device=device) < _FORGOTTEN_WORDS
