@@ -35,6 +35,10 @@ PLAIN = {
     ],
 }
 TEXTS = [text for texts in PLAIN.values() for text in texts]
+FIXED = {
+    "pen-1": ("sha256:1719c3c7a1e79d1a", [2.958, 3.0716, 2.5322]),
+    "pen-1-refined": ("sha256:ff6ccf72ddd8e9a6", [3.5223, 3.0789, 2.465]),
+}
 
 
 def read(texts, instrument=DEFAULT):
@@ -109,3 +113,11 @@ def test_a_damaged_or_newer_one_is_refused(tmp_path, name, content, message):
     (folder / name).write_bytes(content)
     with pytest.raises(TraitscopeError, match=message):
         Instrument.load(folder)
+
+
+def test_pen_1_is_fixed(instrument):
+    """Papers cite it by name. Other weights or another way of reading need another name."""
+    digest, sums = FIXED[instrument.name]
+    assert instrument.digest == digest
+    tolerance = 0.05 if instrument.encoder else 1e-3
+    assert read(TEXTS, instrument).shares.sum(axis=0) == pytest.approx(sums, abs=tolerance)
