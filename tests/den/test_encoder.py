@@ -18,7 +18,7 @@ from traitscope.encoder.linear import has_onednn
 from traitscope.encoder.model import Encoder
 from traitscope.encoder.tokens import PostTokenizer
 from traitscope.errors import TraitscopeError
-from traitscope.settings.den import EncoderSettings
+from traitscope.settings.den import MINILM, EncoderSettings
 
 TEXTS = ["Hello there!", "", "Ünïcode 😀 and a few more words", "long " * 200, "Hello there!"]
 
@@ -166,7 +166,7 @@ def test_an_older_processor_defaults_to_int8_for_minilm_alone():
     script = (
         "from traitscope.encoder.model import Encoder\n"
         "from traitscope.settings.den import EncoderSettings as Settings\n"
-        f"print(Encoder(Settings()).precision, Encoder(Settings(name={TINY_BERT!r})).precision)"
+        f"print(*(Encoder(Settings(name=name)).precision for name in {(MINILM, TINY_BERT)!r}))"
     )
     older = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
     assert subprocess.check_output([sys.executable, "-c", script], env=older) == b"int8 fp32\n"

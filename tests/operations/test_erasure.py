@@ -8,6 +8,7 @@ import pytest
 
 import traitscope
 from sources.dumps import comment, csv_text, event, json_lines, read, save, submission, tweet_v1
+from traitscope.pen.instrument import SHIPPED, WORDS
 
 SECRET = "a made-up secret"
 BOB = comment("b", "what a lovely day", "bob")
@@ -116,11 +117,14 @@ class Folder:
     def everything(self):
         """All that is stored, as a reader of each file's kind would see it."""
         files = [file for file in self.out.rglob("*") if file.is_file()]
+        # The instrument's own vocabulary has common first names, whatever the dump holds.
+        shipped = (SHIPPED / WORDS).read_bytes()
         content = (
             pq.read_table(f).to_pandas().to_csv()
             if f.suffix == ".parquet"
             else f.read_text("latin-1")
             for f in files
+            if f.read_bytes() != shipped
         )
         return "\n".join([*map(str, files), *content]).lower()
 

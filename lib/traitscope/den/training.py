@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 import torch
 
-from traitscope.den import views
+from traitscope.den import ridge, views
 from traitscope.den.branch import LinearBranch, fit_linear_branch
 from traitscope.den.calibration import calibrate
 from traitscope.den.corpus import Corpus, Split, is_class
@@ -21,7 +21,6 @@ from traitscope.den.metrics import Predictions, figures
 from traitscope.den.model import DenModel
 from traitscope.den.network import network_of
 from traitscope.den.platforms import Platforms
-from traitscope.den.ridge import BLOCK_USERS
 from traitscope.den.traits import Trait
 from traitscope.encoder.model import Encoder
 from traitscope.errors import TraitscopeError
@@ -182,7 +181,7 @@ def _branch_fitter(
         yield from ((row, kept[row]) for row in rows[is_kept].tolist())
         for row, graph in () if is_kept.all() else corpus.graphs(rows[~is_kept]):
             found = profile(graph, views.whole(graph))
-            if len(kept) < BLOCK_USERS:
+            if len(kept) < ridge.BLOCK_USERS:
                 kept[row] = found
             yield row, found
 
