@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 CONSTRAINTS := constraints.txt
 INSTALL := $(BIN)/pip install --quiet --no-compile $(addprefix --constraint ,$(CONSTRAINTS))
 
-.PHONY: install demo test test-cluster lint check-deploy check-install bench
+.PHONY: install demo test test-slow test-cluster lint check-deploy check-install bench
 
 install: $(VENV)/.dev
 
@@ -31,9 +31,14 @@ RUNS := tests/scorers tests/released tests/operations tests/report tests/spark t
 QUESTIONS := tests/analysis tests/api
 COMMANDS := tests/commands
 OTHERS := $(addprefix --ignore=,$(RUNS) $(QUESTIONS) $(COMMANDS))
+# Each of these takes up to minutes, and CI has 25.
+NOT_SLOW := $(patsubst %,'--deselect=%',$(shell cat tests/slow.txt))
 
 test: install
-	printf '%s\n' '$(OTHERS)' '$(RUNS)' '$(QUESTIONS)' '$(COMMANDS)' | xargs -L 1 -P 2 $(BIN)/pytest --quiet
+	printf '%s\n' '$(OTHERS)' '$(RUNS)' '$(QUESTIONS)' '$(COMMANDS)' | xargs -L 1 -P 2 $(BIN)/pytest --quiet $(NOT_SLOW)
+
+test-slow: install
+	$(BIN)/pytest --quiet @tests/slow.txt
 
 test-cluster: install build/environment.tar.gz
 	$(BIN)/python tests/cluster/without_network.py $(BIN)/pytest tests/cluster/test_*.py
