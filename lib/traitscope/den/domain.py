@@ -68,6 +68,14 @@ class Domain(BaseModel):
         return cls(centre=centre.tolist(), ranges=ranges, accuracy=accuracy)
 
     def measure(self, graphs: Iterable[UserGraph]) -> np.ndarray:
-        """Users x `MEASURES`."""
+        """Users x `MEASURES`. `embedding` is discounted where a high value needs no new subject.
+
+        A post's noise falls with its length, so long posts are more alike. And a few posts are
+        often alike by chance. Either alone about doubles the upper range of Reddit's own users.
+        """
         centre = np.array(self.centre)
-        return np.reshape([_Totals.of(g).measures(centre) for g in graphs], (-1, len(MEASURES)))
+        rows = np.reshape([_Totals.of(g).measures(centre) for g in graphs], (-1, len(MEASURES)))
+        by_length = rows[:, 0] / self.ranges["post_length"][1]
+        by_chance = np.sqrt(self.ranges["text_length"][0] / rows[:, 1])
+        rows[:, -1] /= np.maximum(by_length, by_chance).clip(min=1)
+        return rows

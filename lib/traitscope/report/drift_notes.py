@@ -10,22 +10,22 @@ _TITLES = {
     "post_length": "tokens in a post",
     "text_length": "tokens read of a user",
     "dictionary_coverage": "dictionary words per token",
-    "embedding": "drift of the posts' meaning",
+    "embedding": "distance in subjects",
 }
 DRIFT_UNITS = {
     "post_length": "Tokens",
     "text_length": "Tokens",
     "dictionary_coverage": "Words per token",
-    "embedding": "Drift",
+    "embedding": "Distance",
 }
 ABOUT_DRIFT = (
     "Drift is how far this text is from that which DEN learnt from. A token is a word, a part of a "
     "long word, or a punctuation mark. “Tokens in a post” is the mean length of a user's posts, "
     "and “tokens read of a user” is all that DEN read of them. “Dictionary words per token” is how "
-    "much of that is in DEN's word list. “Drift of the posts' meaning” is near 0 if a user writes "
+    "much of that is in DEN's word list. “Distance in subjects” is near 0 if a user writes "
     "about what the training users did, and nears 1 as their posts all turn to something else. A "
     "trait's percentile is the share of training users with a lower score. Accuracy falls with "
-    "little text, and is unknown where the meaning has drifted. The length of posts and the share "
+    "little text, and is unknown where the subjects differ. The length of posts and the share "
     "of dictionary words do not by themselves lower it."
 )
 
@@ -52,9 +52,10 @@ def drift_notes(drift: dict[str, dict[str, Any]]) -> Iterator[str]:
         )
     if subjects := _differences(drift, ["embedding"]):
         yield (
-            f"DEN is out of its domain in the {subjects}. Expect lower accuracy than its card "
-            "reports. The subjects may shift everyone's scores alike, so compare users within this "
-            "dump, and do not read a probability as a share of people."
+            "DEN is out of its domain: most of these users write about other subjects than those "
+            "that it learnt from. Expect lower accuracy than its card reports. The subjects may "
+            "shift everyone's scores alike, so compare users within this dump, and do not read a "
+            "probability as a share of people."
         )
     if amount := _differences(drift, ["text_length"]):
         figure = "lower accuracy than its card reports"

@@ -14,7 +14,7 @@ from traitscope.spark.tables import column
 # A tenth of the training users lie outside their own usual range.
 _MOST_OUTSIDE = 0.5
 _MOST_ENGLISH_LOST = 0.25
-# More text than usual does no harm, and nor does less drift of meaning.
+# More text than usual does no harm, and nor do subjects that are more usual.
 _ONLY_BELOW, _ONLY_ABOVE = "text_length", "embedding"
 
 
