@@ -1,7 +1,7 @@
 """Reports on what `den_starters.py` has measured, and installs the models that it has trained.
 
 python benchmarks/den_accuracy.py report
-python benchmarks/den_accuracy.py install fast big5
+python benchmarks/den_accuracy.py install fast contextual big5
 """
 
 import json
@@ -32,8 +32,13 @@ _UNLABELLED = (
     "and tweets, among them those of half of the US Congress. Base rates and percentiles are "
     "Reddit's, where far more people are N than in the population."
 )
+_IMITATED = (
+    " The transformer read only the validation users. The training users' vectors came from a "
+    "static table that imitates it, so this model has learnt little that `starter:fast` has not."
+)
 ABOUT = {
     "fast": _TYPES + _UNLABELLED,
+    "contextual": _TYPES + _UNLABELLED + _IMITATED,
     "big5": (
         "Essays (Pennebaker and King, 1999), PAN15's tweets (Rangel et al., 2015), Persuasion for "
         "Good (Wang et al., 2019), CaSiNo (Chawla et al., 2021), and vlogs rated by observers "
@@ -140,8 +145,12 @@ def report() -> None:
     congress = scores("fast", "all", "-congress")[MBTI]
     print("Congress:", congress.mean().round(2).tolist(), (congress > 0.5).mean().round(2).tolist())
     domain("Congress", "fast", "all", "-congress")
+    for platform in WITH_TYPES:
+        own = with_own_base_rates(on(platform, scores("contextual", "fold0")), platform)
+        line(f"contextual, {platform}, against TF-IDF", own, tfidf)
+        line(f"contextual, {platform}, against fast", own, fast)
     network = scores("fast.network", "fold0")
-    for file in sorted(RESULTS.glob("fast*-fold0.parquet")):
+    for file in [*RESULTS.glob("fast*-fold0.parquet"), *RESULTS.glob("clusters*-fold0.parquet")]:
         name = file.stem.removesuffix("-fold0")
         line(f"{name} against the network", scores(name, "fold0"), network)
     if len(left_out := scores("big5", "without-*")):
@@ -173,6 +182,8 @@ def _tested(starter: str) -> dict[str, object]:
         table = on("reddit", scores(starter, "fold?"))
         method = f"Of {len(table):,} Reddit users, each scored by the same recipe trained on the "
         method += "other four of five folds:"
+        if starter == "contextual":
+            method = f"{_beside_fast(table)}\n\n{method}"
         return {"tested_by": method, "test": figures(*measured(table, MBTI))}
     table = scores(starter, "without-*")
     if not (passed := beats_chance(table)).all():
@@ -181,6 +192,19 @@ def _tested(starter: str) -> dict[str, object]:
     means = r.mean().to_dict() | {"mean": r.mean(axis=None)}
     method = f"Means over {len(r)} corpora, each scored by the same recipe trained without it:"
     return {"tested_by": method, "test": {name: {"correlation": v} for name, v in means.items()}}
+
+
+def _beside_fast(table: pd.DataFrame) -> str:
+    traits, labels, ours = measured(table, MBTI)
+    models = {"den": ours, "fast": measured(scores("fast", "fold?").loc[table.index], MBTI)[2]}
+    fast = compare(traits, labels, models, 1000)["fast"]
+    lead, error = fast["ahead"]["auc"], fast["figures"]["mean"]["calibration_error"]
+    verdict = "It is more accurate" if lead["low"] > 0 else "It is not clearly more accurate"
+    return (
+        f"**{verdict} than `starter:fast`, and is far slower.** On the users below, its mean AUC "
+        "differs from that model's by {by:+.3f} (95% interval {low:+.3f} to {high:+.3f}). "
+        f"Few users inflate a calibration error: that model's is {error:.3f} on them."
+    ).format(**lead)
 
 
 def _marks(texts: list[str]) -> np.ndarray:

@@ -5,9 +5,14 @@ python benchmarks/den_starters.py graphs
 python benchmarks/den_starters.py train fast all fold0 ... fold4 without-reddit without-forum
 python benchmarks/den_starters.py baseline fast fold0 ... fold4 without-reddit without-forum
 python benchmarks/den_starters.py train fast/no_gcn fold0   # a variant of `ablate`
+python benchmarks/den_starters.py graphs clusters          # with another dictionary
+python benchmarks/den_starters.py train clusters/network fold0
 python benchmarks/den_starters.py train big5 without-essays ... without-youtube
 python benchmarks/den_starters.py train essays fold0 ... fold4
 python benchmarks/den_starters.py train big5 all
+python benchmarks/den_starters.py encode
+python benchmarks/den_starters.py imitate
+python benchmarks/den_starters.py train contextual fold0 all
 
 Each step leaves its results in BENCH_FOLDER, so that steps can run side by side.
 `den_accuracy.py` reports on them, and installs the models.
@@ -19,7 +24,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -28,10 +33,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+import torch
 from den_corpora import BIG_FIVE, MBTI, WITH_TYPES, users
+from den_dictionary import clustered_words
 from timing import WORK
 
-from traitscope.analysis.validation.ablations import variants
+from traitscope.analysis.validation.ablations import AS_SET, NETWORK, variants
 from traitscope.analysis.validation.baselines import baseline_scores, count_terms, stratified_folds
 from traitscope.den import views
 from traitscope.den.builder import GraphBuilder
@@ -43,31 +50,40 @@ from traitscope.den.sample import samples_of_posts
 from traitscope.den.training import Recipe, train_model
 from traitscope.den.traits import Trait
 from traitscope.den.word_vectors import word_vectors
+from traitscope.encoder.distillation import fit_table
 from traitscope.encoder.files import fetch_encoder
 from traitscope.encoder.model import Encoder, best_device
-from traitscope.settings.den import DenSettings, EncoderSettings, TrainSettings
+from traitscope.encoder.packed import Packed
+from traitscope.encoder.static import StaticTable
+from traitscope.settings.den import MINILM, DenSettings, EncoderSettings, TrainSettings
 from traitscope.store.location import Location
-from traitscope.text.dictionary import open_dictionary
+from traitscope.text.dictionary import Dictionary, open_dictionary
 from traitscope.text.masking import clean_for_den
 
 RESULTS = WORK / "starters"
-GRAPHS = WORK / "graphs-static-minilm"
-MINILM_REVISION = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+CONTEXTUAL = EncoderSettings(name=MINILM, revision="1110a243fdf4706b3f48f1d95db1a4f5529b4d41")
 TRAIN = TrainSettings(test_share=0, epochs=1, keep_encoder=False, users_at_once=32)
 TWEET = 140
 _DISTILLED_WORDS = 1_600_000
 _USERS_IN_A_FILE = 128
+_READ = (WORK / "read-validation.parquet", WORK / "read-fold0.parquet")
+_READ_FOR_VALIDATION = 300
 
 
 class Design(NamedTuple):
     traits: list[str]
     den: DenSettings = DenSettings()
+    encoder: EncoderSettings = EncoderSettings()
     reference: str = ""
+    graphs: Path = WORK / "graphs-static-minilm"
+    dictionary: Callable[[], Dictionary] = open_dictionary
 
 
 _FEWER_PAIRS = DenSettings(word_pairs=20_000)
 DESIGNS = {
     "fast": Design(MBTI),
+    "contextual": Design(MBTI, encoder=CONTEXTUAL, graphs=WORK / "graphs-minilm"),
+    "clusters": Design(MBTI, graphs=WORK / "graphs-clusters", dictionary=clustered_words),
     "big5": Design(BIG_FIVE, _FEWER_PAIRS, reference="essays"),
     # What `train` makes of that corpus alone.
     "essays": Design(BIG_FIVE),
@@ -75,26 +91,26 @@ DESIGNS = {
 
 
 def recipe_of(design: Design) -> Recipe:
-    encoder, dictionary = Encoder(EncoderSettings(), best_device()), open_dictionary()
+    encoder, dictionary = Encoder(design.encoder, best_device()), design.dictionary()
     vectors = word_vectors(design.den, dictionary, encoder)
     train = TRAIN.model_copy(update={"reference": design.reference})
-    return Recipe(design.den, train, EncoderSettings(), encoder, dictionary, vectors)
+    return Recipe(design.den, train, design.encoder, encoder, dictionary, vectors)
 
 
 def table() -> None:
     """`traitscope distil` on the text of all corpora. It reads no label."""
     posts = users().posts.explode().rename("text").rename_axis("user_id").reset_index()
     posts.astype(str).to_parquet(WORK / "starter-posts.parquet")
-    changes = [f"encoder.revision={MINILM_REVISION}", f"distil.max_words={_DISTILLED_WORDS}"]
+    changes = [f"encoder.revision={CONTEXTUAL.revision}", f"distil.max_words={_DISTILLED_WORDS}"]
     line = ["distil", WORK / "starter-posts.parquet", "--out", WORK / "table"]
     subprocess.run(["traitscope", *line, *(f"--set={change}" for change in changes)], check=True)
     for name in ("config.json", "model.safetensors", "tokenizer.json"):
         shutil.copyfile(WORK / "table" / name, fetch_encoder(EncoderSettings().name) / name)
 
 
-def graphs() -> None:
-    design, everyone = DESIGNS["fast"], users()
-    builder = GraphBuilder(design.den, open_dictionary(), Encoder(EncoderSettings()))
+def graphs(name: str = "fast") -> None:
+    design, everyone = DESIGNS[name], users()
+    builder = GraphBuilder(design.den, design.dictionary(), Encoder(design.encoder))
     # Each file has users of every platform, since training shuffles within files.
     files = -(-len(everyone) // _USERS_IN_A_FILE)
     for number in range(files):
@@ -102,16 +118,52 @@ def graphs() -> None:
         samples = samples_of_posts(list(some.posts), design.den.max_posts)
         built = (graph for group in builder.build(samples) for _, graph in group)
         scored = {key: graph for key, graph in zip(some.index, built, strict=True) if graph}
-        _write(scored, GRAPHS / f"{number}.parquet")
+        _write(scored, design.graphs / f"{number}.parquet")
+
+
+def encode() -> None:
+    """The transformer reads the users on whom `starter:contextual` is calibrated and tested."""
+    corpus, encoder = _corpus("fast")[0], Encoder(CONTEXTUAL, best_device())
+    for file, rows in zip(_READ, _read_rows(corpus), strict=True):
+        if file.exists():
+            continue
+        read = {int(corpus.keys[row]): graph for row, graph in corpus.graphs(rows)}
+        for graph in read.values():
+            graph.vectors = encoder.embed_tokens(graph.tokens).astype(np.float16)
+        _write(read, file)
+
+
+def imitate() -> None:
+    """The graphs of `starter:contextual`.
+
+    The transformer takes over an hour of a core to read everyone. So the others get their vectors
+    from a static table of its full width, which is fitted to the validation users' posts.
+    """
+    encoder = Encoder(CONTEXTUAL, best_device())
+    validation, tested = map(_read, _READ)
+    posts = [ids for graph in validation.values() for ids in graph.tokens]
+    targets = torch.tensor(np.vstack([graph.vectors for graph in validation.values()])).float()
+    alone, centre = encoder.embed_tokens(encoder.tokenizer.each_token()), targets.mean(0)
+    table = StaticTable(fit_table(posts, targets - centre, torch.tensor(alone)) + centre, {})
+    for file in DESIGNS["fast"].graphs.glob("*.parquet"):
+        some = _read(file)
+        for graph in some.values():
+            packed = Packed.of(graph.tokens, torch.device("cpu"))
+            graph.vectors = table(packed, "mean", "fp32").half().numpy()
+        graphs = {key: validation.get(key) or tested.get(key, g) for key, g in some.items()}
+        _write(graphs, DESIGNS["contextual"].graphs / file.name)
 
 
 def train(name: str, *trials: str) -> None:
     starter, _, variant = name.partition("/")
     recipe, (corpus, everyone) = recipe_of(DESIGNS[starter]), _corpus(starter)
     if variant:
-        designs = variants(recipe.den, [] if variant == "network" else [variant])
-        longer = recipe.train.model_copy(update={"epochs": 4})
-        recipe = replace(recipe, den=designs[variant], train=longer)
+        designs = variants(recipe.den, [] if variant in (AS_SET, NETWORK) else [variant])
+        # Only the AUC is compared, and the forum's users are the quickest to calibrate on.
+        longer = recipe.train.model_copy(update={"epochs": 4, "reference": "forum"})
+        # Only the linear branch reads pairs, which take long to count.
+        pairs = {} if variant == AS_SET else {"word_pairs": 0}
+        recipe = replace(recipe, den=designs[variant].model_copy(update=pairs), train=longer)
     for trial in trials:
         split, own = _split(starter, corpus, trial), recipe
         if trial == f"without-{recipe.train.reference}":
@@ -155,6 +207,10 @@ def _write(graphs: dict[int, UserGraph], file: Path) -> None:
     pq.write_table(table, file, compression="none")
 
 
+def _read(file: Path) -> dict[int, UserGraph]:
+    return {key: UserGraph.from_bytes(graph) for key, graph in read_with_arrow(Location.of(file))}
+
+
 def _stem(name: str, trial: str) -> Path:
     RESULTS.mkdir(parents=True, exist_ok=True)
     return RESULTS / f"{name.replace('/', '.')}-{trial}"
@@ -162,7 +218,7 @@ def _stem(name: str, trial: str) -> Path:
 
 def _corpus(starter: str) -> tuple[Corpus, Corpus]:
     """The users that it can learn from, and everyone who has enough text."""
-    files = sorted(GRAPHS.glob("*.parquet"))
+    files = sorted(DESIGNS[starter].graphs.glob("*.parquet"))
     keys = np.sort(np.concatenate([pq.read_table(file, columns=["key"])["key"] for file in files]))
     table, traits = users().loc[keys], DESIGNS[starter].traits
 
@@ -199,7 +255,27 @@ def _rows(starter: str, corpus: Corpus, trial: str) -> tuple[np.ndarray, np.ndar
 
 def _split(starter: str, corpus: Corpus, trial: str) -> Split:
     learnt, tested = _rows(starter, corpus, trial)
-    return corpus.split(TRAIN.validation_share, 0, TRAIN.seed, learnt)._replace(test=tested)
+    if starter != "contextual":
+        return corpus.split(TRAIN.validation_share, 0, TRAIN.seed, learnt)._replace(test=tested)
+    if trial not in ("all", "fold0"):
+        raise SystemExit("The transformer has read the test users of fold0 alone.")
+    # Calibration needs the transformer's own vectors.
+    read = np.concatenate(_read_rows(corpus))
+    validation = np.intersect1d(learnt, read)
+    return Split(np.setdiff1d(learnt, read), validation, np.intersect1d(tested, read))
+
+
+def _read_rows(corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
+    """Those whom the transformer reads: some of Reddit for validation, and users to test.
+
+    Those are the first fold, but of Reddit only the users with odd numbers.
+    """
+    learnt, tested = _rows("fast", corpus, "fold0")
+    of_reddit = learnt[corpus.platforms[learnt] == "reddit"]
+    validation = np.sort(np.random.default_rng(0).permutation(of_reddit)[:_READ_FOR_VALIDATION])
+    return validation, tested[
+        (corpus.platforms[tested] == "forum") | (corpus.keys[tested] % 2 == 1)
+    ]
 
 
 def _score(model: DenModel, corpus: Corpus, keys: np.ndarray) -> pd.DataFrame:
@@ -224,5 +300,5 @@ def _score_cut(model: DenModel, keys: np.ndarray) -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    steps = {step.__name__: step for step in (table, graphs, train, baseline)}
+    steps = {step.__name__: step for step in (table, graphs, encode, imitate, train, baseline)}
     steps[sys.argv[1]](*sys.argv[2:])

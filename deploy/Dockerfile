@@ -28,6 +28,6 @@ USER spark
 FROM base AS cuda
 # torch's wheel holds the CUDA libraries, and NVIDIA's container toolkit adds the driver.
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
-# The last step fetches the transformer of starter:forum, the starter that can use a GPU.
+# The last step fetches the transformer of starter:contextual, which is the model for GPUs.
 RUN pip install '/opt/traitscope[s3,xgboost]' && python -m traitscope.den.starter
 USER spark

@@ -20,7 +20,7 @@ spec:
       - --out=s3a://results/traitscope
       - --incremental
       - --model=models:/den@champion
-      # With GPUs and no model of your own: --model=starter:forum, the image traitscope:cuda,
+      # With GPUs and no model of your own: --model=starter:contextual, the image traitscope:cuda,
       # and for the executor `gpu: {name: nvidia.com/gpu, quantity: 1}`.
     restartPolicy:
       type: OnFailure

@@ -149,7 +149,7 @@ class DENModel(SavedModel):
 
     @classmethod
     def starter(cls, name: str = "fast") -> Self:
-        """A model that comes with traitscope: `fast`, `big5` or `forum`."""
+        """A model that comes with traitscope: `fast`, `contextual` or `big5`."""
         return cls.load(PREFIX + name.removeprefix(PREFIX))
 
     @property

@@ -35,7 +35,7 @@ Changes = Overrides | None
 Model = Annotated[
     PathLike | None,
     Option(
-        "A DEN model: starter:fast (the default), starter:big5, starter:forum, a folder or "
+        "A DEN model: starter:fast (the default), starter:contextual, starter:big5, a folder or "
         "models:/name@alias.",
         "REF",
     ),

@@ -9,7 +9,7 @@ PREFIX = "starter:"
 DEFAULT_STARTER = f"{PREFIX}fast"
 STARTERS = {
     f"{PREFIX}{name}": Path(__file__).with_name("starters") / name
-    for name in ("fast", "big5", "forum")
+    for name in ("fast", "contextual", "big5", "forum")
 }
 STARTER_MODEL = STARTERS[DEFAULT_STARTER]
 
