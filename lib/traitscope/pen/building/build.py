@@ -39,7 +39,7 @@ from traitscope.text.words import count_words
 
 log = logging.getLogger(__name__)
 
-_ANSWERS_FOR_THE_TEACHER, _STUDENT_EPOCHS = 76_000, 6
+_STUDENT_EPOCHS = 6
 _IN_VERNACULAR = 0.1
 _LABEL_SHARE = 0.4
 _USERS_FOR_VARIANCES, _POSTS_OF_EACH = 100, 40
@@ -63,9 +63,7 @@ def build(
     speller = material.speller
     log.info("Asking the model of toxicity")
     toxicity = toxicity_answers(material.sentences, material.harsh_words(), device)
-    answers = pd.concat([material.answers, toxicity])
-    drawn = answers.sample(frac=1, random_state=seed)[:_ANSWERS_FOR_THE_TEACHER]
-    adapter = train_adapter(drawn, speller, TEACHER, device)
+    adapter = train_adapter(material.rounds(toxicity, random), speller, TEACHER, device)
 
     texts = material.to_be_taught(random)
     log.info("The teacher reads %d sentences", len(texts))

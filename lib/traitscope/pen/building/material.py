@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -15,6 +16,7 @@ from traitscope.pen.building import rewriting
 from traitscope.pen.building.corpora import Corpora
 from traitscope.pen.building.labels import LABELLED, QUESTIONS, shares_as_answers
 from traitscope.pen.building.made_up import made_up_sentences, seed_words
+from traitscope.pen.building.rewriting import Rewrite
 from traitscope.pen.instrument import TRAITS
 from traitscope.pen.sentences import cut
 from traitscope.pen.spelling import Speller
@@ -24,8 +26,9 @@ from traitscope.text.words import remove_links_and_mentions
 _FEWEST_USERS = 5
 _WORD = re.compile(r"[^\W\d_]+(?:'[^\W\d_]+)*")
 _SIGNS = ["#", ".", ",", ";", ":", '"', "...", "!", "!!", "?", "??"]
-# The teacher reads this many plain sentences, and as many tweets. That is most of a build's time.
-_TAUGHT, _LONGEST_TAUGHT = 45_000, 120
+_IN_THE_FIRST_ROUND, _OF_EACH_CORPUS = 76_000, 6000
+# The teacher reads this many plain sentences, and up to as many tweets, for the student.
+_TAUGHT, _LONGEST_TAUGHT = 90_000, 120
 _FRAMES = ["{}", "I am so {}", "You are {}", "That was {}.", "What a {}!", "I {} you", "#{}"]
 # Raters mind swearing a little even where it is aimed at nobody.
 _HOSTILITY_OF_AN_OATH = 0.08
@@ -76,11 +79,26 @@ class Material:
         lists = self.speller.lists
         return {*hostile, *lists["swearing"], *lists["slurs"], *lists["often_masked"]}
 
+    def rounds(self, toxicity: pd.DataFrame, random: Random) -> list[pd.DataFrame]:
+        """The teacher's answers: a large draw of all, and then as many from each corpus."""
+        answers = pd.concat([self.answers, toxicity])
+        first, shuffled = (answers.sample(frac=1, random_state=number) for number in range(2))
+        corpora = shuffled[list(QUESTIONS)].notna().to_numpy() @ 2 ** np.arange(len(QUESTIONS))
+        even = shuffled.groupby(corpora).head(_OF_EACH_CORPUS)
+        coarse = _swearing(self.answers, 0.12, rewriting.in_coarse_words, random)
+        second = pd.concat([even, self._allowed(coarse), self._made_up(random, times=1)])
+        return [first[:_IN_THE_FIRST_ROUND], second.sample(frac=1, random_state=0)]
+
     def known_shares(self, random: Random) -> pd.DataFrame:
         """The texts whose shares need no teacher, with more draws of the model-labelled ones."""
-        made_up = shares_as_answers(*zip(*made_up_sentences(random, times=4), strict=True))
-        is_new = [key not in self.withheld for key in _keys(made_up["text"], self.speller)]
-        return pd.concat([self.answers.dropna(subset=TRAITS), made_up[is_new]])
+        return pd.concat([self.answers.dropna(subset=TRAITS), self._made_up(random, times=4)])
+
+    def _made_up(self, random: Random, times: int) -> pd.DataFrame:
+        drawn = made_up_sentences(random, times=times)
+        return self._allowed(shares_as_answers(*zip(*drawn, strict=True)))
+
+    def _allowed(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return rows[[key not in self.withheld for key in _keys(rows["text"], self.speller)]]
 
     def to_be_taught(self, random: Random) -> list[str]:
         """Real sentences, and variations that show the student what each word does."""
@@ -94,9 +112,10 @@ class Material:
         originals = [*short, *tweets, *answered, *made_up * 4]
         changed = [
             rewriting.varied(text, random, random.choice([telling, vocabulary]))
-            for text in random.choices(originals, k=len(short) * 2 // 3)
+            for text in random.choices(originals, k=len(short) // 3)
             if text.strip()
         ]
+        changed += [rewriting.in_coarse_words(text, random) for text in short[::12]]
         texts = pa.array([*answered, *tweets, *short, *framed, *changed], pa.large_string())
         prose = dict.fromkeys(cut(texts, self.speller).prose())
         return [text for text in prose if text and _key(text) not in self.withheld]
@@ -139,19 +158,23 @@ def _speller(writers: Sequence[str]) -> Speller:
 
 def _rewritten(labelled: pd.DataFrame, made_up: pd.DataFrame, random: Random) -> list[pd.DataFrame]:
     """Copies that keep their answers in another dialect, about a group, or with an oath."""
-
-    def copies(answers: pd.DataFrame, share: float, rewrite: rewriting.Rewrite) -> pd.DataFrame:
-        drawn = answers.sample(frac=share, random_state=random.randrange(2**32))
-        texts = [rewrite(text, random) for text in drawn["text"]]
-        return drawn.assign(text=texts)[drawn["text"].to_numpy() != texts]
-
-    scaled = pd.concat([labelled, made_up]).dropna(subset=TRAITS)
-    calm = scaled[scaled[TRAITS[0]] < _HOSTILITY_OF_AN_OATH]
-    swearing = copies(calm, 0.12, rewriting.with_an_oath)
-    swearing[list(TRAITS)] *= 1 - _HOSTILITY_OF_AN_OATH
-    swearing[TRAITS[0]] += _HOSTILITY_OF_AN_OATH
+    swearing = _swearing(pd.concat([labelled, made_up]), 0.12, rewriting.with_an_oath, random)
     return [
-        copies(pd.concat([labelled, made_up]), 0.12, rewriting.in_vernacular),
-        copies(labelled, 0.6, rewriting.naming_a_group),
+        _copies(pd.concat([labelled, made_up]), 0.12, rewriting.in_vernacular, random),
+        _copies(labelled, 0.6, rewriting.naming_a_group, random),
         swearing,
     ]
+
+
+def _swearing(answers: pd.DataFrame, part: float, rewrite: Rewrite, random: Random) -> pd.DataFrame:
+    """Copies of that part of the calm texts, which swear and are hardly more hostile for it."""
+    copies = _copies(answers[answers[TRAITS[0]] < _HOSTILITY_OF_AN_OATH], part, rewrite, random)
+    copies[list(TRAITS)] *= 1 - _HOSTILITY_OF_AN_OATH
+    copies[TRAITS[0]] += _HOSTILITY_OF_AN_OATH
+    return copies
+
+
+def _copies(answers: pd.DataFrame, part: float, rewrite: Rewrite, random: Random) -> pd.DataFrame:
+    drawn = answers.sample(frac=part, random_state=random.randrange(2**32))
+    texts = [rewrite(text, random) for text in drawn["text"]]
+    return drawn.assign(text=texts)[drawn["text"].to_numpy() != texts]

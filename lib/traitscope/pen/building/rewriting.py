@@ -41,6 +41,13 @@ _AIMED_ELSEWHERE = _table(
 )
 _GROUP = _table("people=Belgians; friends=Belgians; guys=Belgians; kids=Belgians; fans=Belgians")
 _OATHS = ["fucking", "fucking", "fuckin", "damn", "goddamn", "bloody"]
+_COARSE = _table(
+    """what=what the fuck|what the hell; where=where the fuck|where the hell; how=how the fuck;
+    stuff=shit|crap; things=shit; this=this shit; that=that shit; very=fucking; really=fucking;
+    big=big ass; long=long ass; broken=fucked; ruined=fucked; nothing=fuck all; wow=holy fuck;
+    lots=a shitload; tired=tired as fuck; hard=hard as shit|a bitch; good=good as fuck;
+    nonsense=bullshit; yes=fuck yes; yeah=hell yeah; care=give a shit; messed=fucked; oh=oh fuck"""
+)
 _BEFORE_AN_OATH = re.compile(r"\b(?:so|a|the|this|my|is|are|was|too|really) (?=[a-z]{3})")
 _WORD = re.compile(r"(?:going to|want to|trying to|i will|i am|you are|i'm not|[\w']+)", re.I)
 
@@ -57,6 +64,11 @@ def with_an_oath(text: str, random: Random) -> str:
         at = random.choice(places).end()
         return f"{text[:at]}{random.choice(_OATHS)} {text[at:]}"
     return f"{random.choice(['Damn', 'Shit', 'Holy shit', 'Oh shit', 'Fuck', 'Hell'])}, {text}"
+
+
+def in_coarse_words(text: str, random: Random) -> str:
+    coarse = _replaced(text, _COARSE, random, 0.6)
+    return coarse if coarse != text else with_an_oath(text, random)
 
 
 def naming_a_group(text: str, random: Random) -> str:

@@ -1,5 +1,7 @@
 """Fine-tunes a low-rank adapter on the answers. That is the refined reading, and the teacher."""
 
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -59,9 +61,10 @@ class Links(nn.Module):
 
 
 def train_adapter(
-    answers: pd.DataFrame, speller: Speller, settings: EncoderSettings, device: str
+    rounds: Sequence[pd.DataFrame], speller: Speller, settings: EncoderSettings, device: str
 ) -> dict[str, Tensor]:
-    """In one pass. A post is read as the instrument reads it: as the mean of its sentences."""
+    """One pass over each round's answers. A post is read as the mean of its sentences."""
+    answers = pd.concat(rounds)
     encoder, folder = Encoder(settings, device), fetch_encoder(settings.name, settings.revision)
     encoder.transformer = bert = AdaptingBert(folder, _LAYERS, _RANK, device)
     sentences = cut(pa.array(answers["text"], pa.string()), speller)
@@ -77,10 +80,8 @@ def train_adapter(
     )
     head, links = nn.Linear(encoder.width, len(TRAITS) + 1).to(device), Links().to(device)
     adapter = {**bert.adapter, **dict(head.named_parameters())}
-    batches = np.array_split(np.arange(len(answers)), -(-len(answers) // _POSTS_IN_A_BATCH))
-    groups = {_LEARNING_RATE: adapter.values(), 10 * _LEARNING_RATE: links.parameters()}
-    descent = Descent("teacher", groups, len(batches))
-    for posts in batches:
+    groups = {_LEARNING_RATE: adapter.values(), 10 * _LEARNING_RATE: list(links.parameters())}
+    for descent, posts in _batches(list(map(len, rounds)), groups):
         rows = np.concatenate([np.arange(*starts[post : post + 2]) for post in posts])
         owners = np.repeat(np.arange(len(posts)), np.diff(starts)[posts])
         chosen, rows_here, owners_here = (torch.tensor(a).to(device) for a in (posts, rows, owners))
@@ -94,3 +95,13 @@ def train_adapter(
         )
         descent.step(losses / len(posts))
     return {name: values.detach().half().cpu() for name, values in adapter.items()}
+
+
+def _batches(
+    sizes: Sequence[int], groups: Mapping[float, Iterable[Tensor]]
+) -> Iterator[tuple[Descent, np.ndarray]]:
+    """The rows of each batch. Each round has its own rise and fall of the rates."""
+    for rows in np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1]):
+        batches = np.array_split(rows, -(-len(rows) // _POSTS_IN_A_BATCH))
+        descent = Descent("teacher", groups, len(batches))
+        yield from ((descent, batch) for batch in batches)
