@@ -82,10 +82,17 @@ def test_profanity_is_swear_words_per_word():
 
 
 def test_posts_without_words(instrument):
-    shares, profanity, labels = read([None, "", "https://example.org", "😭😭"], instrument)
-    assert not shares[:3].any() and not profanity.any()
-    assert list(labels) == [-1, -1, -1, TRAITS.index("neuroticism")]
+    shares, profanity, labels = read(
+        [None, "", "https://example.org", "@sam ...", "😭😭"], instrument
+    )
+    assert not shares[:4].any() and not profanity.any()
+    assert list(labels) == [-1, -1, -1, -1, TRAITS.index("neuroticism")]
     assert read([], instrument).shares.shape == (0, 3)
+
+
+def test_the_end_of_a_long_sentence_is_read(instrument):
+    text = "the ferry leaves from the north pier and " * 15 + "you are a brainless liar and " * 40
+    assert read([text], instrument).shares[0, 0] > 0.5
 
 
 def test_a_huge_post_is_read_whole():

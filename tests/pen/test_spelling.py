@@ -29,6 +29,8 @@ def sentences_of(text):
         ("goooooood loooooove haaaaaate", "good love hate"),
         ("disgustng, pathteic peopleare", "disgusting, pathetic people are"),
         ("don’t &amp; ＷＩＤＥ", "don't WIDE"),
+        ("don´t don‘t, u r a pest, d i e", "don't don't, u r a pest, die"),
+        ("ten lira for a lager", "ten lira for a lager"),
         ("@sam see https://example.org/hate or hate@example.org", "@user see | or"),
     ],
 )
@@ -37,7 +39,13 @@ def test_a_disguise_is_lifted(written, plain):
 
 
 @pytest.mark.parametrize(
-    "text", ["Scunthorpe Hitchcock Dickens assassin", "Fukuda Shittu Crapo Hellman", "bass shirt"]
+    "text",
+    [
+        "Scunthorpe Hitchcock Dickens assassin",
+        "Fukuda Shittu Crapo Hellman",
+        "bass shirt",
+        "Dickson Gamecocks",
+    ],
 )
 def test_no_oath_is_found_inside_another_word(text):
     assert sentences_of(text) == [text]

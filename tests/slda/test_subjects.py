@@ -98,6 +98,16 @@ def test_a_word_counts_once_in_a_post_and_a_users_name_is_in_no_subject(spark, t
     assert not uses["zorblax"][subjects].any()
     assert uses["quuxify"][subjects].sum() > 100 and uses["rocket"][subjects].sum() > 50
 
+    hidden = design_topics(posts, Designer(settings), has_pseudonyms=True)
+    is_topical = dict(zip(hidden.words, hidden.is_topical, strict=True))
+    assert [is_topical[word] for word in ("zorblax", "quuxify", "rocket")] == [False, False, True]
+
+
+def test_a_narrow_corpus_gets_no_subject_twice(tmp_path):
+    texts, topics = planted_posts(3000)
+    found = score_texts(fit_texts(texts, SldaSettings(), tmp_path), texts).subject
+    assert found.nunique() == len(PLANTED) and list(found.map(planted_topic)) == topics
+
 
 @pytest.mark.parametrize(("posts", "subjects"), [(100, 0), (900, 7), (7200, 13)])
 def test_more_text_gets_more_subjects(posts, subjects, tmp_path):

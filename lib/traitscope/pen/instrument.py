@@ -90,8 +90,10 @@ class Instrument:
         shares = sentences.by_post(self._shares(sentences, encoder, device)[:, : len(TRAITS)])
         oaths = np.bincount(sentences.posts, count_swearing(sentences, speller))
         words = np.bincount(sentences.posts, sentences.words)
-        labels = np.where(shares.max(axis=1) >= self.label_share, shares.argmax(axis=1), NO_LABEL)
-        return Readings(shares, oaths / np.maximum(words, 1), labels)
+        return Readings(shares, oaths / np.maximum(words, 1), self.labels_of(shares))
+
+    def labels_of(self, shares: NDArray[np.float64]) -> NDArray[np.int64]:
+        return np.where(shares.max(axis=1) >= self.label_share, shares.argmax(axis=1), NO_LABEL)
 
     def _shares(
         self, sentences: Sentences, encoder: EncoderSettings | None, device: str

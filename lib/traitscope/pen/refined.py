@@ -36,10 +36,16 @@ class RefinedReader:
         step = 8 * self.encoder.posts_at_once
         parts = [np.zeros((0, len(self._bias)))]
         for start in range(0, len(sentences), step):
-            texts = with_emoji_named(sentences[start : start + step])
-            vectors = torch.from_numpy(self.encoder.embed(texts))
-            parts.append((vectors @ self._weight.T + self._bias).double().softmax(1).numpy())
+            parts.append(self._shares(with_emoji_named(sentences[start : start + step])))
         return np.concatenate(parts)
+
+    def _shares(self, texts: list[str]) -> NDArray[np.float64]:
+        """A sentence that is too long for the transformer is the mean of its equal pieces."""
+        pieces = self.encoder.tokenizer.cut(texts)
+        counts = np.array(list(map(len, pieces)))
+        vectors = self.encoder.embed_tokens([piece.ids for own in pieces for piece in own])
+        shares = (torch.from_numpy(vectors) @ self._weight.T + self._bias).double().softmax(1)
+        return np.add.reduceat(shares.numpy(), counts.cumsum() - counts) / counts[:, None]
 
 
 @lru_cache(maxsize=1)

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from traitscope.pen.spelling import GROUP, MENTION_MARK, NUMBER, USER, Speller
+from traitscope.pen.spelling import GROUP, KINDS, MENTION_MARK, NUMBER, USER, Speller
 from traitscope.text.words import ADDRESS, LINK, MENTION, SplitTexts
 
 _LINE_END, _LINK_MARK = "\x1e", "\x1d"
@@ -20,8 +20,9 @@ _ABBREVIATION = (
 # Hashtags and emoji after a full stop still belong to the sentence before it.
 _OPENS_SENTENCE = rf"^[^#\pL]*[\pL{MENTION_MARK}]"
 _FEWEST_SPACED_LETTERS = 3
-# A sentence without words, such as one emoji, counts only in a post that has no other.
+# Emoji alone count only in a post without words, and stops or mentions alone never do.
 _LEAST_WEIGHT = 1e-9
+_STOPS = '.,;:"!?#'
 # A transformer reads one group's name for all, of which it has few preconceptions.
 _IN_PROSE = {USER: "@user", GROUP: "Belgians", NUMBER: "7"}
 _CLINGS = re.compile(r" (?=[.,;:!?]+(?: |$))|(?<=#) ")
@@ -45,7 +46,8 @@ class Sentences:
     @cached_property
     def weights(self) -> NDArray[np.float64]:
         """Each sentence's part of its post."""
-        words = np.maximum(self.words, _LEAST_WEIGHT * (np.diff(self.offsets) > 0))
+        is_telling = [token not in KINDS and bool(token.strip(_STOPS)) for token in self.tokens]
+        words = np.maximum(self.words, _LEAST_WEIGHT * (self.count(np.array(is_telling, bool)) > 0))
         return words / np.maximum(np.bincount(self.posts, words), _LEAST_WEIGHT)[self.posts]
 
     def by_post(self, values: NDArray) -> NDArray[np.float64]:
@@ -74,7 +76,7 @@ def cut(texts: pa.Array, speller: Speller) -> Sentences:
     firsts = np.flatnonzero(_opens_sentence(chunks, codes, split.offsets))
     words = np.add.reduceat(split.words_in_each.to_numpy()[split.codes], firsts, dtype=np.int64)
 
-    written = _with_spaced_letters_joined(chunks, codes, firsts)
+    written = _with_spaced_letters_joined(chunks, codes, firsts, speller)
     spelt = pa.array(list(map(speller.tokens, written)), pa.list_(pa.string()))
     tokens = spelt.flatten().dictionary_encode()
     of_chunks = pa.ListArray.from_arrays(spelt.offsets, tokens.indices).take(codes)
@@ -99,7 +101,9 @@ def _opens_sentence(chunks: pa.Array, codes: NDArray, offsets: NDArray) -> NDArr
     return is_first
 
 
-def _with_spaced_letters_joined(chunks: pa.Array, codes: NDArray, firsts: Indices) -> list[str]:
+def _with_spaced_letters_joined(
+    chunks: pa.Array, codes: NDArray, firsts: Indices, speller: Speller
+) -> list[str]:
     """The chunks, and those that `codes` now has for words such as "h a t e"."""
     written = [*chunks.to_pylist(), ""]
     nothing = len(written) - 1
@@ -109,7 +113,11 @@ def _with_spaced_letters_joined(chunks: pa.Array, codes: NDArray, firsts: Indice
     bounds = np.concatenate([[0], breaks, [len(places)]])
     for run in np.flatnonzero(np.diff(bounds) >= _FEWEST_SPACED_LETTERS):
         letters = places[bounds[run] : bounds[run + 1]]
-        written.append("".join(written[code] for code in codes[letters]))
+        word = "".join(written[code] for code in codes[letters])
+        # So few may be words of their own: "u r a".
+        if len(letters) == _FEWEST_SPACED_LETTERS and not speller.is_common(word[:3].lower()):
+            continue
+        written.append(word)
         codes[letters] = nothing
         codes[letters[0]] = len(written) - 1
     return written

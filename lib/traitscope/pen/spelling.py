@@ -11,6 +11,8 @@ from functools import cached_property, lru_cache
 UNKNOWN, USER, GROUP, NUMBER = KINDS = ("<unknown>", "<user>", "<group>", "<number>")
 # What a mention is replaced by before it gets here.
 MENTION_MARK = "\x1f"
+# The list of the words for which `would_misread` holds. They are left as written.
+ORDINARY = "ordinary"
 EMOJI = r"[\u2600-\u27bf\U0001f300-\U0001f3fa\U0001f400-\U0001faff]"
 
 _TOKEN = re.compile(
@@ -28,6 +30,7 @@ _DISGUISED = re.compile(
     r"(?<![\w*#])(?:(?:[a-z](?:[.-][a-z]){2,})\b|[a-z\d$@]+(?:[*#%!_]+[a-z\d$@]+)*\**)", re.I
 )
 _LOOKALIKES = [str.maketrans("013457@$!", f"o{one}eastasi") for one in "il"]
+_QUOTES = str.maketrans("“”’‘´`ʼ", '""' + 5 * "'")
 _MASK = re.compile(r"[*#%_]")
 _ELONGATION = re.compile(r"(.)\1{2,}")
 _HUMPS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
@@ -48,14 +51,24 @@ class Speller:
         listed = dict.fromkeys([*self._masked, *sorted(self.groups)], _COMMON_WORDS - 1)
         self._ranks = listed | {word: rank for rank, word in enumerate(vocabulary)}
         self._common = [*vocabulary[:_COMMON_WORDS], *listed]
+        self._ordinary = set(lists.get(ORDINARY, ()))
         self.tokens = lru_cache(2**18)(self._tokens)
+
+    def is_common(self, word: str) -> bool:
+        return word in self.swearing or self._ranks.get(word, math.inf) < _COMMON_WORDS
+
+    def would_misread(self, word: str) -> bool:
+        """Whether this rare but proper word would be taken for a slip, an oath or a group."""
+        read = [] if word in self._ranks else self._mended(word)
+        has_a_charged_part = len(read) > 1 and any(part in self._masked for part in read)
+        return bool(read) and (word in self._slips or has_a_charged_part or read[0] in self.groups)
 
     def _tokens(self, chunk: str) -> tuple[str, ...]:
         """Words keep their case, and are left as written if nothing known is near them."""
         if chunk.isalpha() and chunk.isascii():
             return self._word(chunk)
-        chunk = unicodedata.normalize("NFKC", html.unescape(chunk[:_LONGEST_CHUNK]))
-        chunk = re.sub("[“”]", '"', chunk.replace("’", "'"))
+        chunk = html.unescape(chunk[:_LONGEST_CHUNK]).translate(_QUOTES)
+        chunk = unicodedata.normalize("NFKC", chunk)
         tokens: list[str] = []
         for found in _TOKEN.finditer(_DISGUISED.sub(self._undisguised, chunk)):
             match found.lastgroup, found[0]:
@@ -90,7 +103,7 @@ class Speller:
             shorter = (_ELONGATION.sub(times * r"\1", word) for times in (1, 2))
             if known := [each for each in shorter if each in ranks]:
                 return [max(known, key=lambda each: (ranks[each] < _COMMON_WORDS, len(each)))]
-        if not _SHORTEST_SLIP <= len(word) <= _LONGEST_WORD:
+        if word in self._ordinary or not _SHORTEST_SLIP <= len(word) <= _LONGEST_WORD:
             return []
         if word in self._slips:
             return [self._slips[word]]

@@ -13,7 +13,7 @@ from traitscope.slda.priors import priors_and_start
 from traitscope.slda.rounds import rounds, sampling_of
 from traitscope.slda.sampler import word_distributions
 from traitscope.slda.shards import Shards
-from traitscope.slda.subjects import aligned, name_subjects
+from traitscope.slda.subjects import aligned, name_subjects, without_twins
 from traitscope.store.location import Location
 
 
@@ -24,7 +24,7 @@ def fit(design: Design, shards: Shards, settings: SldaSettings, checkpoints: Loc
 
     n_seeded = len(design.seeds)
     first_subject = n_seeded + bool(design.n_unseeded and settings.prior_weight)
-    of_chains = aligned(progress.counts, first_subject)
+    of_chains = without_twins(aligned(progress.counts, first_subject), first_subject)
     # The subjects have the same priors, so they can be put in order of size.
     largest = np.argsort(-of_chains[..., first_subject:].sum(axis=(0, 1)), kind="stable")
     of_chains[..., first_subject:] = of_chains[..., first_subject + largest]

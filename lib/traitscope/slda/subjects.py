@@ -18,6 +18,8 @@ _WORDS_IN_A_NAME, _CANDIDATES = 3, 15
 _ON_SUBJECT = 0.4
 # Keeps a word that was seen a few times from deciding a post's subject.
 _DOUBT_IN_USES = 2
+# By Bhattacharyya's coefficient. Distinct subjects of real corpora stay under 0.5.
+_OVERLAP_OF_TWINS = 0.8
 
 
 def top_terms(counts: Matrix, topic: int, fewest_uses: int, number: int) -> list[int]:
@@ -42,6 +44,18 @@ def aligned(chains: NDArray[np.int64], first: int) -> NDArray[np.int64]:
         _, order = linear_sum_assignment(reference.T @ np.sqrt(chain[:, first:]), maximize=True)
         chain[:, first:] = chain[:, first + order]
     return matched
+
+
+def without_twins(chains: NDArray[np.int64], first: int) -> NDArray[np.int64]:
+    """A narrow corpus has fewer subjects than topics. Those with the same words become one."""
+    counts = chains.sum(axis=0)
+    roots = np.sqrt(counts / np.maximum(counts.sum(axis=0), 1))
+    merged, is_twin = chains.copy(), roots.T @ roots > _OVERLAP_OF_TWINS
+    for topic in reversed(range(first, counts.shape[1])):
+        if len(earlier := np.flatnonzero(is_twin[topic, first:topic])):
+            merged[..., first + earlier[0]] += merged[..., topic]
+            merged[..., topic] = 0
+    return merged
 
 
 def name_subjects(

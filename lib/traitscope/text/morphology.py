@@ -50,6 +50,11 @@ def shortenings(word: str) -> Iterator[str]:
     return map("".join, itertools.product(*choices))
 
 
+def english_words() -> list[str]:
+    """Those of the spelling dictionary."""
+    return list(_frequencies())
+
+
 def frequency(word: str) -> int:
     """How common the word is in English; 0 if the spelling dictionary lacks it."""
     return _frequencies().get(word, 0)

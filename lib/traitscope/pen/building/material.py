@@ -19,7 +19,8 @@ from traitscope.pen.building.made_up import made_up_sentences, seed_words
 from traitscope.pen.building.rewriting import Rewrite
 from traitscope.pen.instrument import TRAITS
 from traitscope.pen.sentences import cut
-from traitscope.pen.spelling import Speller
+from traitscope.pen.spelling import ORDINARY, Speller
+from traitscope.text.morphology import english_words
 from traitscope.text.words import remove_links_and_mentions
 
 # A word of fewer users could name one of them.
@@ -153,7 +154,11 @@ def _speller(writers: Sequence[str]) -> Speller:
         if count >= _FEWEST_USERS and not re.search(r"^<[a-z]|(.)\1\1\1|.{20}", word)
     ]
     known = [*common, *_SIGNS, *sorted(plain.swearing), *seed_words(())]
-    return Speller(list(dict.fromkeys(known)), lists)
+    speller = Speller(list(dict.fromkeys(known)), lists)
+    english = sorted({form for word in english_words() for form in (word, f"{word.rstrip('s')}s")})
+    return Speller(
+        speller.vocabulary, lists | {ORDINARY: [*filter(speller.would_misread, english)]}
+    )
 
 
 def _rewritten(labelled: pd.DataFrame, made_up: pd.DataFrame, random: Random) -> list[pd.DataFrame]:

@@ -91,7 +91,8 @@ def _widest_swap(score: Score, groups: str) -> float:
 def length_effects(score: Score, corpora: Corpora) -> dict[str, float]:
     """How far users' mean moves when their posts are joined, in the worst trait's deviations."""
     effects = {}
-    for name, posts in [("Reddit", corpora.reddit()), ("Congress", corpora.congress())]:
+    dumps = {"Reddit": corpora.reddit(), "Congress": corpora.congress()}
+    for name, posts in (dumps | {"PAN15": corpora.parquet("big5/pan15")}).items():
         posts = _of_first_users(posts, _USERS // 4)
         apart = user_means(_scored(score, posts))[list(TRAITS)]
         groups = [posts["user_id"], posts.groupby("user_id").cumcount() // _JOINED]

@@ -20,7 +20,8 @@ _LEARNING_RATE = 8e-3
 # At the full rate, a rare word's vector learns its few sentences by heart.
 _RATE_OF_WORDS = 2e-3
 # Writers run sentences together, so some lessons do too, and each word keeps its own shares.
-_RUN_TOGETHER = 0.2
+# For each number of sentences, how many such lessons there are for every plain one.
+_RUN_TOGETHER = {2: 0.12, 3: 0.05, 5: 0.04}
 _FORGOTTEN_WORDS = 0.015
 
 
@@ -99,19 +100,25 @@ def _lessons(sentences: Sentences, device: str) -> list[Tensor]:
     """For each length, a row for each lesson with the places of its tokens."""
     starts, lengths = sentences.offsets[:-1], np.diff(sentences.offsets)
     alone = np.flatnonzero(lengths)
-    first, second = alone[torch.randint(len(alone), (2, int(_RUN_TOGETHER * len(alone)))).numpy()]
     stops = np.array([token[0] in ".!?" for token in sentences.tokens])
-    before = lengths[first] - stops[sentences.ids[starts[first] + lengths[first] - 1]]
-    start, joint = np.append(starts[alone], starts[first]), np.append(lengths[alone], before)
-    restart = np.append(starts[alone], starts[second])
-    totals = np.minimum(np.append(lengths[alone], before + lengths[second]), _LONGEST)
-    parts = torch.tensor(np.column_stack([start, joint, restart]), dtype=torch.int32).to(device)
-    lessons = []
-    for total in np.unique(totals):
-        own = parts[torch.tensor(np.flatnonzero(totals == total)).to(device)]
-        (begin, join, again), steps = own.T[:, :, None], torch.arange(total).to(own)
-        lessons.append(torch.where(steps < join, begin + steps, again + steps - join))
-    return lessons
+    places, totals = [np.arange(len(sentences.ids))], [lengths[alone]]
+    for number, part in _RUN_TOGETHER.items():
+        drawn = alone[torch.randint(len(alone), (int(part * len(alone)), number)).numpy()]
+        kept = lengths[drawn]
+        kept[:, :-1] -= stops[sentences.ids[starts[drawn] + kept - 1]][:, :-1]
+        places.append(_ranges(starts[drawn].ravel(), kept.ravel()))
+        totals.append(kept.sum(axis=1))
+    in_a_row, sizes = np.concatenate(places).astype(np.int32), np.concatenate(totals)
+    firsts, sizes = sizes.cumsum() - sizes, np.minimum(sizes, _LONGEST)
+    return [
+        torch.tensor(in_a_row[firsts[sizes == size, None] + np.arange(size)]).to(device)
+        for size in np.unique(sizes)
+    ]
+
+
+def _ranges(starts: NDArray, lengths: NDArray) -> NDArray:
+    """End to end."""
+    return np.arange(lengths.sum()) + np.repeat(starts - (lengths.cumsum() - lengths), lengths)
 
 
 def _in_batches(lessons: Tensor) -> Sequence[Tensor]:

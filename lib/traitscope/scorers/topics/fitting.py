@@ -43,7 +43,8 @@ def _sample_once(
     def sample(folder: Location) -> None:
         with space.stage("clean", "Cleaning posts"):
             tokenised = tokenise_posts(posts, space.work / "words")
-            design = design_topics(tokenised, designer)
+            has_pseudonyms = space.settings.input.pseudonymise
+            design = design_topics(tokenised, designer, has_pseudonyms=has_pseudonyms)
             shards = write_shards(tokenised, design, designer.settings.shards, encoded)
             tokenised.tokens.delete()
         with space.stage("fit", "Fitting topics"):

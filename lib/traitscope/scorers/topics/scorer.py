@@ -49,6 +49,10 @@ _RETIRED = (
     "it was fitted on. Leave it out, or fit a new one, for shares that do not. An incremental "
     "folder needs --backfill for that."
 )
+_RETIRED_SEEDS = (
+    "This folder's shares are those of 0.2.0, which rise with a post's length. For rates, run "
+    "--backfill with its --seeds."
+)
 
 
 @dataclass(repr=False)
@@ -100,6 +104,8 @@ class Topics(SharesScorer):
     def successor(self, request: Request) -> Scorer | None:
         asked, own = request.settings.slda, self.model.settings
         if (bool(asked.seeds), asked.shares) != (bool(own.seeds), own.shares):
+            if self.source.is_retired and own.seeds:
+                request.note(_RETIRED_SEEDS)
             return None
         if own.instrument and "instrument" not in asked.model_fields_set:
             return None

@@ -97,10 +97,11 @@ class InstrumentShares(ShareSource):
         return self.instrument.encoder
 
     def read(self, model: SldaModel, posts: Posts) -> Shares:
-        shares, profanity, labels = self.instrument.read(posts.texts, posts.encoder, posts.device)
+        shares, profanity, _ = self.instrument.read(posts.texts, posts.encoder, posts.device)
         places = _places_of_traits(model)
         columns = [shares[:, places == topic].sum(axis=1) for topic in range(len(model.topics))]
-        return np.column_stack([*columns, profanity]), np.append(places, NO_LABEL)[labels]
+        labels = self.instrument.labels_of(np.column_stack(columns))
+        return np.column_stack([*columns, profanity]), labels
 
     def priors(self, model: SldaModel) -> list[Prior]:
         variances = self.instrument.variances

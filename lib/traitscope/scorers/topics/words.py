@@ -56,7 +56,7 @@ def tokenise_posts(posts: Table, folder: Location) -> Tokenised:
     return Tokenised(tasks, batches, folder, buckets)
 
 
-def design_topics(posts: Tokenised, designer: Designer) -> Design:
+def design_topics(posts: Tokenised, designer: Designer, *, has_pseudonyms: bool = False) -> Design:
     rules, min_users = designer.rules, designer.settings.min_count
     folder, buckets = posts.folder / "terms", posts.buckets
 
@@ -76,6 +76,9 @@ def design_topics(posts: Tokenised, designer: Designer) -> Design:
     design = designer.design(_commonest(word_terms, _MOST_WORDS))
     if design.n_unseeded <= 1:
         return design
+    if has_pseudonyms:
+        # The authors' names are no longer known, so any word could be one.
+        return design.without_names(set(design.words))
     names = posts.files.flatMap(partial(_names_among, pa.array(design.words)))
     return design.without_names(set(names.collect()))
 
