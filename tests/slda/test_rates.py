@@ -57,8 +57,9 @@ def test_one_trait_against_the_rest_adds_up_the_other_two(pen, tmp_path):
     np.testing.assert_allclose(
         two.pen_not_extraversion, three.pen_psychoticism + three.pen_neuroticism
     )
-    rest = dict.fromkeys(["psychoticism", "neuroticism"], "not_extraversion")
-    assert list(two.pen_label) == list(three.pen_label.replace(rest))
+    shares = two[["pen_extraversion", "pen_not_extraversion"]].dropna()
+    largest = shares.idxmax(axis=1).str.removeprefix("pen_")[shares.max(axis=1) >= 0.4]
+    assert two.pen_label.dropna().to_dict() == largest.to_dict() and largest.nunique() == 2
 
 
 def test_a_saved_model_keeps_its_own_copy_of_the_instrument(pen, tmp_path, monkeypatch):
