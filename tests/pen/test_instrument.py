@@ -36,8 +36,8 @@ PLAIN = {
 }
 TEXTS = [text for texts in PLAIN.values() for text in texts]
 FIXED = {
-    "pen-1": ("sha256:1719c3c7a1e79d1a", [2.958, 3.0716, 2.5322]),
-    "pen-1-refined": ("sha256:ff6ccf72ddd8e9a6", [3.5223, 3.0789, 2.465]),
+    "pen-1": ("sha256:4b782c868452cf41", [3.3144, 3.0088, 2.5138]),
+    "pen-1-refined": ("sha256:f72e53a890287c5d", [3.2436, 3.0966, 2.8315]),
 }
 
 
