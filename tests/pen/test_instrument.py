@@ -37,7 +37,7 @@ PLAIN = {
 TEXTS = [text for texts in PLAIN.values() for text in texts]
 FIXED = {
     "pen-1": ("sha256:4b782c868452cf41", [3.3144, 3.0088, 2.5138]),
-    "pen-1-refined": ("sha256:f72e53a890287c5d", [3.2436, 3.0966, 2.8315]),
+    "pen-1-refined": ("sha256:83b7452e4aa5d32b", [3.4328, 3.0877, 2.6244]),
 }
 
 

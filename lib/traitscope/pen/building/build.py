@@ -19,7 +19,7 @@ from traitscope.pen.building.corpora import Corpora
 from traitscope.pen.building.material import Material
 from traitscope.pen.building.rewriting import in_vernacular
 from traitscope.pen.building.student import train_student
-from traitscope.pen.building.teacher import TEACHER, train_adapter
+from traitscope.pen.building.teacher import TEACHER, train_adapters
 from traitscope.pen.building.toxicity import toxicity_answers
 from traitscope.pen.instrument import (
     DESCRIPTION,
@@ -63,13 +63,13 @@ def build(
     speller = material.speller
     log.info("Asking the model of toxicity")
     toxicity = toxicity_answers(material.sentences, material.harsh_words(), device)
-    adapter = train_adapter(material.rounds(toxicity, random), speller, TEACHER, device)
+    first, last = train_adapters(material.rounds(toxicity, random), speller, TEACHER, device)
 
     texts = material.to_be_taught(random)
     log.info("The teacher reads %d sentences", len(texts))
     # int8 moves a share by 0.006 on average and to neither side, which a student does not notice.
     precision = choose_precision("auto", device, suits_int8=True)
-    teacher = RefinedReader(adapter, TEACHER.model_copy(update={"precision": precision}), device)
+    teacher = RefinedReader(last, TEACHER.model_copy(update={"precision": precision}), device)
     known = material.known_shares(random)
     shares = np.concatenate(
         [teacher.shares(texts)[:, : len(TRAITS)], known[list(TRAITS)].to_numpy(float)]
@@ -79,6 +79,8 @@ def build(
     student = train_student(
         sentences, shares, speller.vocabulary, features, _STUDENT_EPOCHS, device
     )
+    # The first round agrees more with raters, and the last with the plain cases.
+    adapter = {part: ((first[part].float() + last[part].float()) / 2).half() for part in last}
     write_instrument(
         out, name, speller, student.arrays(), adapter, TEACHER, corpora.reddit(), device
     )

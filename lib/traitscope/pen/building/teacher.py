@@ -1,6 +1,6 @@
 """Fine-tunes a low-rank adapter on the answers. That is the refined reading, and the teacher."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -60,10 +60,10 @@ class Links(nn.Module):
         return torch.where(self.is_free, free, (sums * _NOTICED).logit(1e-5))
 
 
-def train_adapter(
+def train_adapters(
     rounds: Sequence[pd.DataFrame], speller: Speller, settings: EncoderSettings, device: str
-) -> dict[str, Tensor]:
-    """One pass over each round's answers. A post is read as the mean of its sentences."""
+) -> Iterator[dict[str, Tensor]]:
+    """The adapter after each round's pass. A post is read as the mean of its sentences."""
     answers = pd.concat(rounds)
     encoder, folder = Encoder(settings, device), fetch_encoder(settings.name, settings.revision)
     encoder.transformer = bert = AdaptingBert(folder, _LAYERS, _RANK, device)
@@ -81,7 +81,8 @@ def train_adapter(
     head, links = nn.Linear(encoder.width, len(TRAITS) + 1).to(device), Links().to(device)
     adapter = {**bert.adapter, **dict(head.named_parameters())}
     groups = {_LEARNING_RATE: adapter.values(), 10 * _LEARNING_RATE: list(links.parameters())}
-    for descent, posts in _batches(list(map(len, rounds)), groups):
+
+    def loss(posts: np.ndarray) -> Tensor:
         rows = np.concatenate([np.arange(*starts[post : post + 2]) for post in posts])
         owners = np.repeat(np.arange(len(posts)), np.diff(starts)[posts])
         chosen, rows_here, owners_here = (torch.tensor(a).to(device) for a in (posts, rows, owners))
@@ -93,15 +94,11 @@ def train_adapter(
         losses = F.binary_cross_entropy_with_logits(
             links(means, swears[chosen]), wanted.nan_to_num(), ~wanted.isnan(), reduction="sum"
         )
-        descent.step(losses / len(posts))
-    return {name: values.detach().half().cpu() for name, values in adapter.items()}
+        return losses / len(posts)
 
-
-def _batches(
-    sizes: Sequence[int], groups: Mapping[float, Iterable[Tensor]]
-) -> Iterator[tuple[Descent, np.ndarray]]:
-    """The rows of each batch. Each round has its own rise and fall of the rates."""
-    for rows in np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1]):
-        batches = np.array_split(rows, -(-len(rows) // _POSTS_IN_A_BATCH))
+    for posts in np.split(np.arange(len(answers)), np.cumsum(list(map(len, rounds)))[:-1]):
+        batches = np.array_split(posts, -(-len(posts) // _POSTS_IN_A_BATCH))
         descent = Descent("teacher", groups, len(batches))
-        yield from ((descent, batch) for batch in batches)
+        for batch in batches:
+            descent.step(loss(batch))
+        yield {name: values.detach().half().cpu() for name, values in adapter.items()}
