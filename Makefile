@@ -39,6 +39,9 @@ test: install
 
 test-slow: install
 	$(BIN)/pytest --quiet @tests/slow.txt
+	PYTHON=$(PYTHON) .ci/petastorm $(VENV) \
+		tests/api/test_pipeline.py::test_a_saved_pipeline_gives_the_commands_users_table \
+		tests/operations/test_incremental.py::test_a_second_night_needs_only_its_own_dump_and_scores_only_its_users
 
 test-cluster: install build/environment.tar.gz
 	$(BIN)/python tests/cluster/without_network.py $(BIN)/pytest tests/cluster/test_*.py
