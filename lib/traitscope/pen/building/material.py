@@ -5,6 +5,7 @@ import tomllib
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from random import Random
 
@@ -61,10 +62,7 @@ class Material:
         # These corpora do not say who wrote what, but few of their writers have two posts.
         speller = _speller([*writers, *dict.fromkeys([*labelled["text"], *tweets])])
         keys = set(_keys(list(withheld), speller)) - {""}
-
-        def allowed(answers: pd.DataFrame) -> pd.DataFrame:
-            return answers[[key not in keys for key in _keys(answers["text"], speller)]]
-
+        allowed = partial(_without, keys, speller)
         prose = dict.fromkeys(cut(pa.array([*texts, *tweets], pa.large_string()), speller).prose())
         sentences = [text for text in prose if text and _key(text) not in keys]
         random.shuffle(sentences)
@@ -99,7 +97,7 @@ class Material:
         return self._allowed(shares_as_answers(*zip(*drawn, strict=True)))
 
     def _allowed(self, rows: pd.DataFrame) -> pd.DataFrame:
-        return rows[[key not in self.withheld for key in _keys(rows["text"], self.speller)]]
+        return _without(self.withheld, self.speller, rows)
 
     def to_be_taught(self, random: Random) -> list[str]:
         """Real sentences, and variations that show the student what each word does."""
@@ -120,6 +118,10 @@ class Material:
         texts = pa.array([*answered, *tweets, *short, *framed, *changed], pa.large_string())
         prose = dict.fromkeys(cut(texts, self.speller).prose())
         return [text for text in prose if text and _key(text) not in self.withheld]
+
+
+def _without(withheld: Collection[str], speller: Speller, rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[[key not in withheld for key in _keys(rows["text"], speller)]]
 
 
 def _key(text: str) -> str:
