@@ -26,7 +26,7 @@ from traitscope.den import views
 from traitscope.den.builder import GraphBuilder
 from traitscope.den.corpus import Corpus, Split, in_groups, read_with_arrow
 from traitscope.den.epochs import Lesson, run_epochs
-from traitscope.den.graph import UserGraph, flattened
+from traitscope.den.graph import UserGraph
 from traitscope.den.model import DenModel
 from traitscope.den.network import Network
 from traitscope.den.sample import sample_of, samples_of_posts
@@ -86,7 +86,7 @@ class EdgeListDen(nn.Module):
         return self.heads(share * long + (1 - share) * short)
 
     def _edges(self, graph: UserGraph) -> tuple[Data, Data]:
-        found, sizes = map(torch.from_numpy, flattened(graph.terms))
+        found, sizes = map(torch.tensor, (graph.terms.values, graph.terms.lengths))
         posts = torch.repeat_interleave(sizes)
         terms, rows = found.unique(return_inverse=True)
         counts = torch.zeros(len(terms), len(graph.terms)).index_put_((rows, posts), torch.ones(()))

@@ -56,6 +56,7 @@ from traitscope.encoder.files import fetch_encoder
 from traitscope.encoder.model import Encoder
 from traitscope.encoder.packed import Packed
 from traitscope.encoder.static import StaticTable
+from traitscope.lists import Lists
 from traitscope.settings.den import MINILM, DenSettings, EncoderSettings, TrainSettings
 from traitscope.store.location import Location
 from traitscope.text.dictionary import Dictionary, open_dictionary
@@ -142,7 +143,7 @@ def imitate() -> None:
     """
     encoder = Encoder(CONTEXTUAL, choose_device())
     validation, tested = map(_read, _READ)
-    posts = [ids for graph in validation.values() for ids in graph.tokens]
+    posts = Lists.together([graph.tokens for graph in validation.values()])
     targets = torch.tensor(np.vstack([graph.vectors for graph in validation.values()])).float()
     alone, centre = encoder.embed_tokens(encoder.tokenizer.each_token()), targets.mean(0)
     table = StaticTable(fit_table(posts, targets - centre, torch.tensor(alone)) + centre, {})

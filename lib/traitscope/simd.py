@@ -197,6 +197,16 @@ def lowest_bit(_: Any, bits: Any) -> Any:
     return types.int64(types.uint64), generate
 
 
+@intrinsic
+def count_bits(_: Any, bits: Any) -> Any:
+    """How many of a 64-bit number's bits are one."""
+
+    def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        return builder.ctpop(values[0])
+
+    return types.int64(types.uint64), generate
+
+
 def _declare(operation: Callable, instruction: str) -> None:
     @intrinsic
     def apply(_: Any, left: Any, right: Any) -> Any:

@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from traitscope.performance import compiled, inlined
+from traitscope.simd import prefetch
 
 Bytes = NDArray[np.uint8]
 Places = NDArray[np.int64]
@@ -18,6 +19,10 @@ Words = NDArray[np.uint64]
 # Strings are read eight bytes at a time, so their buffers go on for as many.
 _WORD = 8
 _ADDED_AT_ONCE = 2**15
+# A slot is sent for this many strings early, since a large table does not fit the cache.
+_AHEAD = 12
+# So few results are gone again before Python looks for garbage, which took longer than the work.
+_OBJECTS_AT_ONCE = 512
 _MIXER = 0x9E3779B97F4A7C15
 _MOST_REMEMBERED, _MOST_BYTES = 2**19, 2**26
 
@@ -86,7 +91,7 @@ class Remembered:
     @classmethod
     def each(cls, function: Callable[[str], Any], type_: pa.DataType) -> Self:
         """For a function of one string."""
-        return cls(partial(_on_each, function, type_))
+        return cls(partial(on_each, function, type_))
 
     def __call__(self, strings: pa.Array) -> pa.Array:
         # Taken out meanwhile, so that neither another thread nor an error meets half of it.
@@ -107,8 +112,13 @@ class Remembered:
         return type(self), (self._function,)
 
 
-def _on_each(function: Callable[[str], Any], type_: pa.DataType, strings: pa.Array) -> pa.Array:
-    return pa.array(list(map(function, strings.to_pylist())), type_)
+def on_each(function: Callable[[str], Any], type_: pa.DataType, strings: pa.Array) -> pa.Array:
+    parts = (
+        strings[at : at + _OBJECTS_AT_ONCE] for at in range(0, len(strings) + 1, _OBJECTS_AT_ONCE)
+    )
+    return pa.concat_arrays(
+        [pa.array(list(map(function, part.to_pylist())), type_) for part in parts]
+    )
 
 
 def _words(content: Bytes) -> Words:
@@ -169,9 +179,12 @@ def _add(
     found: NDArray[np.int32],
 ) -> int:
     """Fills in `found`, and returns the table's new size."""
+    keys = np.zeros(len(starts) + _AHEAD, np.uint64)
     for row in range(len(starts)):
-        start, length = starts[row], ends[row] - starts[row]
-        key = _key(words, start, length)
+        keys[row] = _key(words, starts[row], ends[row] - starts[row])
+    for row in range(len(starts)):
+        prefetch(slots, _first_slot(keys[row + _AHEAD], len(slots)), 2)
+        start, length, key = starts[row], ends[row] - starts[row], keys[row]
         slot = _first_slot(key, len(slots))
         while slots[slot, 0]:
             if slots[slot, 0] == key:

@@ -6,6 +6,7 @@ import torch
 from traitscope.den import network
 from traitscope.den.batch import Batch
 from traitscope.den.graph import UserGraph
+from traitscope.lists import Lists
 from traitscope.text.dictionary import Dictionary
 
 DICTIONARY = Dictionary({"one": "abcd", "two": "cdef", "three": "g", "four": "hia"})
@@ -14,8 +15,8 @@ USERS = [["a b c c", "e f a", "z", "g h i d"], ["b b", "f c"], ["g", "b"], ["a e
 
 
 def graph_of(texts):
-    tokens = [np.zeros(len(text), np.int32) for text in texts]
-    terms = [np.array(DICTIONARY.find(text), np.int32) for text in texts]
+    tokens = Lists.of([np.zeros(len(text), np.int32) for text in texts])
+    terms = Lists.of([np.array(DICTIONARY.find(text), np.int32) for text in texts])
     vectors = np.random.default_rng(len(texts[0])).normal(size=(len(texts), 6)).astype(np.float32)
     return UserGraph(texts, tokens, terms, terms, vectors)
 

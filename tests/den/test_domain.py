@@ -3,13 +3,15 @@ import pytest
 
 from traitscope.den.domain import Domain
 from traitscope.den.graph import UserGraph
+from traitscope.lists import Lists
 
 WIDTH = 64
 
 
 def users(posts, tokens, shift=0.0):
     """A post is the mean of its tokens, which scatter about their writer's own subject."""
-    rng, ids = np.random.default_rng([posts, tokens]), [np.zeros(tokens, np.int32)] * posts
+    rng = np.random.default_rng([posts, tokens])
+    ids = Lists.of([np.zeros(tokens, np.int32)] * posts)
     for subject in rng.normal(shift, 0.05, (100, WIDTH)):
         vectors = rng.normal(subject, tokens**-0.5, (posts, WIDTH))
         yield UserGraph([""] * posts, ids, ids, ids, vectors)

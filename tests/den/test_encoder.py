@@ -18,6 +18,7 @@ from traitscope.encoder.linear import has_onednn
 from traitscope.encoder.model import Encoder
 from traitscope.encoder.tokens import PostTokenizer
 from traitscope.errors import TraitscopeError
+from traitscope.lists import Lists
 from traitscope.settings.den import MINILM, EncoderSettings
 
 TEXTS = ["Hello there!", "", "Ünïcode 😀 and a few more words", "long " * 200, "Hello there!"]
@@ -71,11 +72,13 @@ def test_a_vector_does_not_depend_on_its_neighbours(recipe):
 @given(st.lists(st.sampled_from(["a", "unbelievableness", "!?", "[SEP]", "x" * 90]), max_size=60))
 def test_cutting_a_text_loses_nothing(recipe, words):
     tokenizer, text = recipe.encoder.tokenizer, " ".join(words)
-    pieces = tokenizer.cut([text])[0]
-    assert all(len(piece.ids) <= 70 and list(piece.ids).count(102) == 1 for piece in pieces)
-    assert "".join(piece.text for piece in pieces).replace(" ", "") == "".join(words)
-    each_word = [tokenizer.truncate([word])[0].ids[1:-1] for word in words]
-    assert [n for piece in pieces for n in piece.ids[1:-1]] == [n for ids in each_word for n in ids]
+    pieces = tokenizer.cut([text])
+    assert all(len(ids) <= 70 and list(ids).count(102) == 1 for ids in pieces.ids)
+    assert "".join(pieces.texts).replace(" ", "") == "".join(words)
+    in_pieces, in_words = (
+        [n for ids in each.ids for n in ids[1:-1]] for each in (pieces, tokenizer.truncate(words))
+    )
+    assert in_pieces == in_words
 
 
 def test_a_cached_encoder_is_found_without_any_connection():
@@ -180,7 +183,9 @@ def test_each_distinct_post_is_encoded_once_with_hardly_a_spare_row(recipe):
         lambda _, arguments: rows.append(len(arguments[0].ids))
     ):
         np.testing.assert_array_equal(recipe.encoder.embed(texts * 3), expected)
-        np.testing.assert_array_equal(recipe.encoder.embed_tokens(tokens * 3), expected)
+        np.testing.assert_array_equal(
+            recipe.encoder.embed_tokens(Lists.together([tokens] * 3)), expected
+        )
     assert sum(rows) < 2 * 1.05 * sum(map(len, tokens))
 
 

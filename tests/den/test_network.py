@@ -10,6 +10,7 @@ from traitscope.analysis.validation.ablations import variants
 from traitscope.den import views
 from traitscope.den.features import Features
 from traitscope.den.network import Network
+from traitscope.lists import Lists
 from traitscope.settings.den import DenSettings
 from traitscope.text.dictionary import Dictionary
 
@@ -38,7 +39,7 @@ def test_hundreds_of_words_give_the_references_outputs_and_gradients():
     network = Network(DESIGNS["network"], vectors, dictionary.membership, 6, 3)
     graphs = [graph_of(["a"] * posts) for posts in (3, 20, 1)]
     for graph in graphs:
-        graph.terms = [rng.choice(len(vectors), 12).astype(np.int32) for _ in graph.texts]
+        graph.terms = Lists.of([rng.choice(len(vectors), 12) for _ in graph.texts])
     expected = [reference_outputs(network, dictionary, g, torch.tensor(g.vectors)) for g in graphs]
     both = outputs_of(network, graphs, list(map(views.whole, graphs)))[:, 0], torch.stack(expected)
     torch.testing.assert_close(*both)
@@ -50,10 +51,10 @@ def test_hundreds_of_words_give_the_references_outputs_and_gradients():
 def test_the_network_whitens_as_the_linear_branch_does(design):
     network, graphs = network_of(DESIGNS[design]), list(map(graph_of, USERS))
     features, shown = (
-        Features.fit(graphs, DICTIONARY.membership, 2, 0),
+        Features.fit(graphs, DICTIONARY, 2, 0),
         list(map(views.whole, graphs)),
     )
-    whitened = [replace(graph, vectors=features.whiten(graph.vectors)) for graph in graphs]
+    whitened = [replace(g, vectors=np.hstack(features.whitened(g.vectors))) for g in graphs]
     torch.testing.assert_close(
         outputs_of(network, graphs, shown, features), outputs_of(network, whitened, shown)
     )

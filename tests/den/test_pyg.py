@@ -20,7 +20,7 @@ LAYERS = ["GCNConv", "SAGEConv", "GATv2Conv"]
 
 def by_edge_lists(network, graph):
     """One user, through PyG's own layers with the network's weights."""
-    terms = sorted(set(np.concatenate(graph.terms).tolist()))
+    terms = sorted(set(graph.terms.values.tolist()))
     categories = DICTIONARY.membership[terms]
     links = [(a, b) for a, b in permutations(range(len(terms)), 2) if categories[a] @ categories[b]]
     mentions = [

@@ -14,6 +14,7 @@ from traitscope.den.sample import sample_of
 from traitscope.den.starter import STARTER_MODEL, STARTERS
 from traitscope.encoder.files import BUNDLED
 from traitscope.errors import TraitscopeError
+from traitscope.lists import Lists
 from traitscope.settings.den import DenSettings, EncoderSettings
 
 USERS = [list(own["text"]) for _, own in labelled_posts(30, seed=5).groupby("user_id")]
@@ -51,7 +52,7 @@ def test_only_enough_english_is_scored(model, posts, status):
 
 def test_a_user_without_a_dictionary_word_is_scored(model):
     graph = graph_of(model, USERS[0])
-    graph.terms = [terms[:0] for terms in graph.terms]
+    graph.terms = Lists.of([terms[:0] for terms in graph.terms])
     assert np.isfinite(model.score_graphs([graph])).all()
 
 

@@ -10,6 +10,7 @@ from den.made_up import TINY_BERT, labelled_posts
 from traitscope.encoder import distillation
 from traitscope.encoder.files import BUNDLED, TOKENIZER, fetch_encoder
 from traitscope.encoder.model import Encoder
+from traitscope.lists import Lists
 from traitscope.pipeline.training.fitting import read_recipe
 from traitscope.settings.den import EncoderSettings
 from traitscope.settings.loading import load_settings
@@ -47,7 +48,9 @@ def test_the_table_is_ridge_regression_towards_each_tokens_own_vector():
     alone -= alone.mean(0)
     targets = shares @ (2 * alone + rng.normal(size=(20, 3))) + rng.normal(size=(200, 3)) / 9
 
-    table = distillation.fit_table(posts, torch.tensor(targets), torch.tensor(alone)).numpy()
+    table = distillation.fit_table(
+        Lists.of(posts), torch.tensor(targets), torch.tensor(alone)
+    ).numpy()
 
     # No post has the last token, which so shows the scale that the prior was given.
     prior = alone * table[-1] / alone[-1]

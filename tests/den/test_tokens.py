@@ -5,6 +5,7 @@ import os
 import random
 import subprocess
 import sys
+from itertools import compress
 
 import pytest
 import tokenizers
@@ -30,7 +31,7 @@ def minilm():
 
 
 def written(pieces):
-    return [(piece.text, piece.ids.tolist()) for piece in pieces]
+    return [(text, ids.tolist()) for text, ids in zip(pieces.texts, pieces.ids, strict=True)]
 
 
 def test_a_post_is_neither_padded_nor_truncated_nor_read_for_special_tokens(minilm):
@@ -41,14 +42,15 @@ def test_a_post_is_neither_padded_nor_truncated_nor_read_for_special_tokens(mini
 
 def test_cuts_fall_between_words_and_truncation_anywhere(minilm):
     tokenizer, text = PostTokenizer(minilm, 8), "Café au😀lait, 中文 unbelievableness isn't here"
-    pieces = [piece.text for piece in tokenizer.cut([text])[0]]
-    assert pieces == ["Café au😀lait, 中文", "unbelievableness isn't here"]
-    assert tokenizer.truncate([text])[0].text == "Café au😀lait, 中文 unbelievable"
+    assert tokenizer.cut([text]).texts == ["Café au😀lait, 中文", "unbelievableness isn't here"]
+    assert tokenizer.truncate([text]).texts == ["Café au😀lait, 中文 unbelievable"]
 
 
 def test_pieces_are_those_that_saved_models_were_trained_on(minilm):
     tokenizer = PostTokenizer(minilm, 20)
-    pieces = [*map(written, tokenizer.cut(ODD_TEXTS)), written(tokenizer.truncate(ODD_TEXTS))]
+    cut = tokenizer.cut(ODD_TEXTS)
+    by_text = [list(compress(written(cut), cut.owners == n)) for n in range(len(ODD_TEXTS))]
+    pieces = [*by_text, written(tokenizer.truncate(ODD_TEXTS))]
     assert hashlib.sha256(ascii(pieces).encode()).hexdigest()[:16] == "51b81c2988390c3a"
 
 
@@ -60,20 +62,20 @@ def test_a_piece_ends_where_the_library_says(minilm, max_tokens):
     library.no_truncation()
     library.encode_special_tokens = True
     pieces = PostTokenizer(minilm, max_tokens).truncate(ODD_TEXTS)
-    for text, piece in zip(ODD_TEXTS, pieces, strict=True):
+    for text, piece in zip(ODD_TEXTS, pieces.texts, strict=True):
         rest = library.encode(text, add_special_tokens=False).offsets[max_tokens - 2 :]
-        assert piece.text == text[: rest[0][0] if rest else None].strip()
+        assert piece == text[: rest[0][0] if rest else None].strip()
 
 
 def test_byte_level_pieces_hold_the_text_of_their_tokens(tmp_path):
     hf_hub_download("FacebookAI/roberta-base", TOKENIZER, local_dir=tmp_path)
     tokenizer = PostTokenizer(tmp_path, 12)
     text = "A naïve café 😀 isn't 中文, and unbelievableness is no word of mine at all."
-    pieces = tokenizer.cut([text])[0]
-    assert len(pieces) > 2
-    spaced = [pieces[0].text, *(f" {piece.text}" for piece in pieces[1:])]
+    pieces = tokenizer.cut([text])
+    assert len(pieces.texts) > 2
+    spaced = [pieces.texts[0], *(f" {piece}" for piece in pieces.texts[1:])]
     assert "".join(spaced) == text
-    assert [ids.tolist() for ids in tokenizer.ids(spaced)] == [p.ids.tolist() for p in pieces]
+    assert [ids.tolist() for ids in tokenizer.ids(spaced)] == [ids.tolist() for ids in pieces.ids]
 
 
 def test_a_tokenizer_is_saved_in_the_format_that_it_came_in(minilm, tmp_path):

@@ -136,14 +136,14 @@ def test_training_holds_only_a_few_users_at_a_time(recipe, tmp_path, monkeypatch
 def test_a_word_that_few_users_wrote_leaves_no_trace(recipe):
     texts = ["common rarename", "common rarename", "common"]
     graphs = [graph_of(recipe, [text]) for text in texts]
-    features = Features.fit(graphs, recipe.dictionary.membership, parts=0, pairs=10)
+    features = Features.fit(graphs, recipe.dictionary, parts=0, pairs=10)
     assert features.buckets.tolist() == [zlib.crc32(b"common") % 2**20]
 
 
 def test_words_and_pairs_are_weighted_as_scikit_learn_would(recipe):
     users = [list(own["text"]) for _, own in labelled_posts(8).groupby("user_id")]
-    graphs, membership = [graph_of(recipe, own) for own in users], recipe.dictionary.membership
-    features = Features.fit(graphs, membership, parts=0, pairs=10_000)
+    graphs = [graph_of(recipe, own) for own in users]
+    features = Features.fit(graphs, recipe.dictionary, parts=0, pairs=10_000)
     expected = np.zeros((8, 8))
     for length, power, weight in [(1, 1.25, 1), (2, 1, 0.6)]:
         grams = TfidfVectorizer(token_pattern=r"\w+", ngram_range=(length, length)).build_analyzer()
@@ -153,11 +153,12 @@ def test_words_and_pairs_are_weighted_as_scikit_learn_would(recipe):
         expected += weight * cosine_similarity(rows)
     ours = np.zeros((8, len(features.buckets)))
     for row, graph in zip(ours, graphs, strict=True):
-        profile = features.profile(graph, membership, whole(graph))
+        profile = features.profile([graph], recipe.dictionary, [whole(graph)])
         row[profile.word_columns] = profile.words[0]
     np.testing.assert_allclose(ours @ ours.T, expected, atol=1e-5)
 
 
 def graph_of(recipe, texts):
     builder = GraphBuilder(recipe.den, recipe.dictionary, recipe.encoder)
-    return builder.graph_of(recipe.encoder.tokenizer.truncate(texts))
+    pieces = recipe.encoder.tokenizer.truncate(texts)
+    return builder.graph_of(pieces.texts, pieces.ids)

@@ -12,6 +12,7 @@ from den.made_up import TINY_BERT
 from traitscope.encoder.adapter import AdaptingBert
 from traitscope.encoder.files import fetch_encoder
 from traitscope.encoder.packed import Packed
+from traitscope.lists import Lists
 from traitscope.pen.building.student import Student
 from traitscope.pen.instrument import WEIGHTS, Instrument
 from traitscope.pen.network import Network, TokenTable, rows_of
@@ -78,7 +79,7 @@ def test_an_adapter_learns_as_if_it_were_added_to_the_weights():
         if (stem := name.removesuffix(".weight").replace(".", "/")) + ":up" in bert.adapter
     }
     assert len(added) == 6 and all(".layer.1." in name for name in added)
-    ours = bert(Packed.of([ids], torch.device("cpu")), "mean", "fp32")
+    ours = bert(Packed.of(Lists.of([ids]), torch.device("cpu")), "mean", "fp32")
     theirs = functional_call(model, added, torch.tensor(ids)[None]).last_hidden_state.mean(1)
     torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-4)
     own, expected = (torch.autograd.grad(v[0, 0], [*bert.adapter.values()]) for v in (ours, theirs))

@@ -76,7 +76,7 @@ def test_all_shards_start_a_word_leaning_to_the_same_free_topics(settings, tmp_p
     priors, start = priors_and_start(design, shards, settings)
     sampling, free = sampling_of(shards, priors, settings, Location.of(tmp_path)), []
     for shard in range(2):
-        posts = Documents(**read_arrays(shards.folder / f"{shard}.npz"))
+        posts = Documents(*read_arrays(shards.folder / f"{shard}.npz").values())
         counts = sampling.first_round(start, shard, posts)[0][:, -5:]
         free.append((counts - counts.mean(axis=1, keepdims=True)).ravel())
     assert np.corrcoef(free)[0, 1] > 0.8

@@ -7,8 +7,9 @@ import numpy as np
 from torch import Tensor
 
 from traitscope.den.edges import Edges
-from traitscope.den.graph import UserGraph, runs
+from traitscope.den.graph import UserGraph
 from traitscope.encoder.packed import sent_to
+from traitscope.lists import Lists
 
 
 class Batch(NamedTuple):
@@ -26,15 +27,15 @@ class Batch(NamedTuple):
     def of(cls, graphs: Sequence[UserGraph], posts: Tensor, views: Sequence[np.ndarray]) -> "Batch":
         """`posts` has the vectors of each user's posts in turn."""
         posts_per_user = np.array([len(graph.terms) for graph in graphs])
-        found = [terms for graph in graphs for terms in graph.terms]
-        terms, sizes = np.concatenate(found), np.fromiter(map(len, found), int)
+        found = Lists.together([graph.terms for graph in graphs])
+        terms, sizes = found.values, found.lengths
         # One number for each mention, which sorts by user, then by term, then by post.
         term_bits, post_bits = int(terms.max(initial=0)).bit_length(), len(found).bit_length()
         users = np.repeat(np.arange(len(graphs)), posts_per_user)
         of_post = users << term_bits + post_bits | np.arange(len(found))
         mentions = np.repeat(of_post, sizes) | terms.astype(np.int64) << post_bits
-        mentions, counts = runs(np.sort(mentions))
-        words, degrees = runs(mentions >> post_bits)
+        mentions, counts = _runs(np.sort(mentions))
+        words, degrees = _runs(mentions >> post_bits)
         in_post = mentions & (1 << post_bits) - 1
         word_bits = len(words).bit_length()
         by_post = np.sort(in_post << word_bits | np.repeat(np.arange(len(words)), degrees))
@@ -52,3 +53,9 @@ class Batch(NamedTuple):
             Edges.of(np.arange(len(found)), posts_per_user, device),
             Edges.of(np.arange(len(words)), words_per_user, device),
         )
+
+
+def _runs(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct numbers, none of them negative, and how often each occurs."""
+    starts = np.flatnonzero(np.diff(ordered, prepend=-1) > 0)
+    return ordered[starts], np.diff(starts, append=len(ordered))

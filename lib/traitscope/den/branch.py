@@ -1,6 +1,6 @@
 """The linear branch: what ridge regression says of each trait, alone and in combination."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,14 +28,8 @@ class LinearBranch:
     blend: np.ndarray
 
     def __call__(self, profile: Profile) -> np.ndarray:
-        """Views x traits, on the scale of the network's outputs."""
-        return self.of_users([profile])[0]
-
-    def of_users(self, profiles: Iterable[Profile]) -> np.ndarray:
-        """The same with a first axis of users, who have equally many views."""
-        scores = list(map(self.ridge, profiles))
-        outputs = (_terms(np.vstack(scores), self.joint) * self.blend).sum(2)
-        return outputs.reshape(len(scores), -1, len(self.blend))
+        """Views x traits, for each user in turn, on the scale of the network's outputs."""
+        return (_terms(self.ridge(profile), self.joint) * self.blend).sum(2)
 
 
 def fit_linear_branch(

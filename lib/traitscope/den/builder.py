@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, chain, islice, pairwise, zip_longest
+from itertools import chain, islice, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +13,7 @@ import torch
 from traitscope.den.graph import UserGraph
 from traitscope.den.sample import Sample
 from traitscope.encoder.model import Encoder
-from traitscope.encoder.tokens import Piece
+from traitscope.lists import Lists, offsets_of
 from traitscope.settings.den import DenSettings
 from traitscope.strings import Remembered
 from traitscope.text.dictionary import Dictionary
@@ -44,25 +44,19 @@ class GraphBuilder:
     def embed(self, graphs: Sequence[UserGraph]) -> None:
         """Give vectors to the graphs that have none."""
         graphs = [graph for graph in graphs if graph.vectors is None]
-        vectors = self.encoder.embed_tokens([ids for graph in graphs for ids in graph.tokens])
+        vectors = self.encoder.embed_tokens(Lists.together([graph.tokens for graph in graphs]))
         # numpy converts number by number.
         halves, start = torch.from_numpy(vectors).half().numpy(), 0
         for graph in graphs:
             graph.vectors = halves[start : (start := start + len(graph.tokens))]
 
-    def graph_of(self, pieces: list[Piece]) -> UserGraph:
+    def graph_of(self, texts: list[str], tokens: Lists) -> UserGraph:
         """Of text that is masked and cut already."""
-        texts = [piece.text for piece in pieces]
         split = SplitTokens.of(pa.array(texts, pa.string()))
-        terms, goes_on = self.matcher.terms_of(split)
-        is_term = (terms >= 0) & ~goes_on
+        found, goes_on = self.matcher.terms_of(split)
+        terms = Lists(found, split.offsets).keeping((found >= 0) & ~goes_on)
         hashes = np.asarray(_hashes(split.words)).view(np.int32)
-        return UserGraph(
-            texts,
-            [piece.ids for piece in pieces],
-            _by_post(terms[is_term], split.owners[is_term], len(texts)),
-            _by_post(hashes[split.ids], split.owners, len(texts)),
-        )
+        return UserGraph(texts, tokens, terms, Lists(hashes.take(split.ids), split.offsets))
 
     @cached_property
     def matcher(self) -> Matcher:
@@ -87,9 +81,8 @@ class GraphBuilder:
             own = {text: words for text, words in islice(posts, len(sample.texts)) if words}
             statuses.append(self._status(sample, sum(own.values())))
             texts.append(list(own) if statuses[-1] == "ok" else [])
-        pieces = self._pieces(texts)
-        everyone = self.graph_of(list(chain.from_iterable(pieces)))
-        ends = pairwise(accumulate(map(len, pieces), initial=0))
+        everyone, users = self._graph_of_users(texts)
+        ends = pairwise(users.tolist())
         return [
             (status, everyone.between(*own) if status == "ok" else None)
             for status, own in zip(statuses, ends, strict=True)
@@ -102,20 +95,19 @@ class GraphBuilder:
             return "not_english"
         return "ok" if is_enough else "too_little_text"
 
-    def _pieces(self, users: list[list[str]]) -> list[list[Piece]]:
-        tokenizer, texts = self.encoder.tokenizer, list(chain.from_iterable(users))
-        if self.settings.long_posts == "truncate":
-            truncated = iter(tokenizer.truncate(texts))
-            return [list(islice(truncated, len(own))) for own in users]
+    def _graph_of_users(self, users: list[list[str]]) -> tuple[UserGraph, np.ndarray]:
+        """All their posts in one graph, where each user's start, and where the last one's end."""
+        tokenizer, is_cut = self.encoder.tokenizer, self.settings.long_posts != "truncate"
+        texts = list(chain.from_iterable(users))
+        pieces = tokenizer.cut(texts) if is_cut else tokenizer.truncate(texts)
+        authors = np.repeat(np.arange(len(users)), list(map(len, users)))[pieces.owners]
         # Every text's first piece, then every second one, so that one rant cannot fill the cap.
-        cut = iter(tokenizer.cut(texts))
-        in_turn = (chain.from_iterable(zip_longest(*islice(cut, len(own)))) for own in users)
-        return [list(islice(filter(None, own), self.settings.max_posts)) for own in in_turn]
+        order = np.lexsort((_ranks(pieces.owners), authors))
+        order = order[_ranks(authors) < self.settings.max_posts]
+        graph = self.graph_of([pieces.texts[n] for n in order.tolist()], pieces.ids.take(order))
+        return graph, offsets_of(np.bincount(authors[order], minlength=len(users)))
 
 
-def _by_post(numbers: np.ndarray, owners: np.ndarray, posts: int) -> list[np.ndarray]:
-    numbers, starts = (
-        numbers.astype(np.int32),
-        owners.searchsorted(np.arange(posts + 1, dtype=owners.dtype)),
-    )
-    return [numbers[start:end] for start, end in pairwise(starts.tolist())]
+def _ranks(ordered: np.ndarray) -> np.ndarray:
+    """For each number, how many equal ones come before it."""
+    return np.arange(len(ordered)) - ordered.searchsorted(ordered)

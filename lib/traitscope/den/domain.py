@@ -21,9 +21,9 @@ class _Totals(NamedTuple):
 
     @classmethod
     def of(cls, graph: UserGraph) -> "_Totals":
-        vectors, terms = np.asarray(graph.vectors, float), sum(map(len, graph.terms))
+        vectors, terms = np.asarray(graph.vectors, float), len(graph.terms.values)
         squares = float(np.vdot(vectors, vectors))
-        return cls(len(vectors), graph.lengths.sum(), terms, vectors.sum(0), squares)
+        return cls(len(vectors), len(graph.tokens.values), terms, vectors.sum(0), squares)
 
     def measures(self, centre: np.ndarray) -> list[float]:
         """`embedding` is the likeness of two of the user's posts, seen from the training centre.

@@ -1,17 +1,20 @@
 """What is learnt from the training text without labels, and the linear branch's view of a user."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
 from traitscope.den import counting
 from traitscope.den.counting import ALL_BUCKETS, WORD_BUCKETS
-from traitscope.den.graph import UserGraph, flattened
+from traitscope.den.graph import UserGraph
 from traitscope.den.views import whole
+from traitscope.lists import Lists, offsets_of
+from traitscope.text.dictionary import Dictionary
 
 _FEWEST_USERS = 3
 _IDF_POWER, _PAIR_IDF_POWER = 1.25, 1.0
@@ -22,12 +25,17 @@ _USERS_ADDED_AT_ONCE = 32
 
 
 class Profile(NamedTuple):
-    """A row for each view. Every block of a row has a fixed length, or is zero."""
+    """A row for each view. Every block of a row has a fixed length, or is zero.
+
+    Several users' words lie side by side, and their dense rows one below another.
+    """
 
     word_columns: np.ndarray
     words: np.ndarray
     # The category rates, then each part of the mean post.
     dense: list[np.ndarray]
+    # Where the words of each user but the first begin.
+    cuts: Sequence[int] = ()
 
     @classmethod
     def mean(cls, profiles: Iterable["Profile"], vocabulary: int) -> "Profile":
@@ -62,14 +70,14 @@ class Features:
 
     @classmethod
     def fit(
-        cls, graphs: Iterable[UserGraph], membership: np.ndarray, parts: int, pairs: int
+        cls, graphs: Iterable[UserGraph], dictionary: Dictionary, parts: int, pairs: int
     ) -> "Features":
         """Of the pairs of words, it keeps that number: those that most users wrote."""
         users_with = np.zeros(ALL_BUCKETS if pairs else WORD_BUCKETS, np.int32)
         rates, posts = _Moments(), [_Moments() for _ in range(parts)]
         for graph in graphs:
-            users_with[counting.items_of(_bucket_uses(graph, with_pairs=pairs > 0))] += 1
-            rates.add(_rates(graph, membership, whole(graph)))
+            users_with[counting.buckets_of(graph.words, with_pairs=pairs > 0).values] += 1
+            rates.add(_rates(graph.terms, dictionary, [whole(graph)]))
             for moments, part in zip(posts, _parts(graph.vectors, parts), strict=True):
                 moments.add(part)
         buckets = np.flatnonzero(users_with >= _FEWEST_USERS)
@@ -88,32 +96,37 @@ class Features:
         )
         return cls(buckets.astype(np.int32), *(np.array(table, np.float32) for table in tables))
 
-    def whiten(self, vectors: np.ndarray) -> np.ndarray:
-        """A frozen encoder's vectors, centred and with their variances evened out."""
-        whitened = self._whitened(vectors)
-        return np.hstack(whitened) if whitened else vectors.astype(np.float32)
-
-    def _whitened(self, vectors: np.ndarray) -> list[np.ndarray]:
+    def whitened(self, vectors: np.ndarray) -> list[np.ndarray]:
+        """The parts of a frozen encoder's vectors, centred and with their variances evened out."""
         parts = _parts(vectors, len(self.whitening))
         return [
             (part - centre) @ matrix
             for part, centre, matrix in zip(parts, self.post_centre, self.whitening, strict=True)
         ]
 
-    def profile(self, graph: UserGraph, membership: np.ndarray, views: np.ndarray) -> Profile:
-        views = np.ascontiguousarray(views, np.float32)
-        uses = _bucket_uses(graph, with_pairs=self._n_words < len(self.buckets))
-        known = counting.known_uses(uses, self.buckets, self._index)
-        columns, words = counting.frequencies(np.sort(known), views)
-        idf, pairs = self.idf[columns], columns.searchsorted(self._n_words)
-        counting.weigh(words[:pairs], idf[:pairs], 1.0)
-        counting.weigh(words[pairs:], idf[pairs:], _PAIR_WEIGHT)
-        dense = [(_rates(graph, membership, views) - self.rate_centre) / self.rate_scale]
+    def profile(
+        self, graphs: Sequence[UserGraph], dictionary: Dictionary, views: Sequence[np.ndarray]
+    ) -> Profile:
+        """All users have equally many views."""
+        posts, users = UserGraph.together(graphs), offsets_of(list(map(len, views)))
+        buckets = counting.buckets_of(posts.words, with_pairs=self._n_words < len(self.buckets))
+        columns, words = counting.tf_idf(
+            self._known.columns(buckets),
+            users,
+            np.concatenate(views),
+            self.idf,
+            self._n_words,
+            _PAIR_WEIGHT,
+        )
+        rates = _rates(posts.terms, dictionary, views)
+        rates -= self.rate_centre
+        rates /= self.rate_scale
+        dense = [rates]
         if len(self.whitening):
-            weights = views.T * graph.lengths.astype(np.float32)
-            weights /= np.maximum(weights.sum(1, keepdims=True), 1)
-            dense += self._whitened(weights @ _parts(graph.vectors, 1)[0])
-        return Profile(columns, words.T, list(map(_unit, dense)))
+            sums = _parts(posts.vectors, 1)[0] * posts.lengths.astype(np.float32)[:, None]
+            dense += self.whitened(_per_unit(sums, posts.lengths, views))
+        cuts = columns.offsets[1:-1].tolist()
+        return Profile(columns.values, words.T, list(map(_unit, dense)), cuts)
 
     def columns_of(self, words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Which of these hashes of words are known, and the columns of those."""
@@ -125,8 +138,8 @@ class Features:
         return int(self.buckets.searchsorted(WORD_BUCKETS))
 
     @cached_property
-    def _index(self) -> np.ndarray:
-        return counting.index_of(self.buckets)
+    def _known(self) -> counting.KnownBuckets:
+        return counting.KnownBuckets(self.buckets)
 
 
 class _Moments:
@@ -165,19 +178,30 @@ def _whitening(covariance: np.ndarray) -> np.ndarray:
 def _parts(vectors: np.ndarray | None, parts: int) -> list[np.ndarray]:
     if vectors is None or not parts:
         return []
-    width, whole = vectors.shape[1] // parts, vectors.astype(np.float32, copy=False)
+    # numpy converts half precision number by number.
+    whole = vectors if vectors.dtype == np.float32 else torch.tensor(vectors).float().numpy()
+    width = vectors.shape[1] // parts
     return [whole[:, part * width : (part + 1) * width] for part in range(parts)]
 
 
-def _bucket_uses(graph: UserGraph, *, with_pairs: bool) -> np.ndarray:
-    return counting.uses_of_buckets(*flattened(graph.words), with_pairs)
+def _rates(terms: Lists, dictionary: Dictionary, views: Sequence[np.ndarray]) -> np.ndarray:
+    """For each view, the share of its dictionary words that fall in each category."""
+    counts = counting.category_counts(terms, dictionary.categories, len(dictionary.members))
+    return _per_unit(counts, terms.lengths, views)
 
 
-def _rates(graph: UserGraph, membership: np.ndarray, views: np.ndarray) -> np.ndarray:
-    uses = np.sort(counting.uses_of(*flattened(graph.terms)))
-    counts = counting.frequencies(uses, np.ascontiguousarray(views, np.float32))
-    return counting.category_rates(*counts, membership)
+def _per_unit(rows: np.ndarray, units: np.ndarray, views: Sequence[np.ndarray]) -> np.ndarray:
+    """For each view of each user: the sum of its posts' rows, over that of their units."""
+    shown, users = np.concatenate(views, dtype=np.float32), offsets_of(list(map(len, views)))
+    totals = np.add.reduceat(shown * units.astype(np.float32)[:, None], users[:-1])
+    shown /= np.maximum(totals, 1).repeat(np.diff(users), axis=0)
+    sums = np.empty((*totals.shape, rows.shape[1]), np.float32)
+    for own, (start, end) in zip(sums, pairwise(users.tolist()), strict=True):
+        np.matmul(shown[start:end].T, rows[start:end], out=own)
+    return sums.reshape(-1, rows.shape[1])
 
 
 def _unit(rows: np.ndarray) -> np.ndarray:
-    return rows / np.maximum(np.sqrt(np.einsum("ij,ij->i", rows, rows)), 1e-6)[:, None]
+    """In place."""
+    rows *= 1 / np.maximum(np.sqrt(np.einsum("ij,ij->i", rows, rows)), 1e-6)[:, None]
+    return rows

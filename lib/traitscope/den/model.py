@@ -29,10 +29,13 @@ from traitscope.den.ridge import Ridge
 from traitscope.den.sample import Sample
 from traitscope.encoder.batching import Batches
 from traitscope.encoder.model import Encoder
+from traitscope.lists import Lists
 from traitscope.text.dictionary import Dictionary
 
 # Users x views in one pass through the network; its activations grow with both.
 _VIEWS_AT_ONCE = {"cpu": 48, "cuda": 512}
+# Posts x views in one pass through the linear branch, whose counts should stay in the cache.
+_COUNTED_AT_ONCE = 8192
 
 
 @dataclass
@@ -138,7 +141,7 @@ class DenModel:
         outputs = self.resampled_outputs(graphs)
         errors = views.standard_error(outputs)
         errors[[len(graph.texts) < 2 for graph in graphs]] = np.nan
-        tokens = np.array([graph.lengths.sum() for graph in graphs])
+        tokens = np.array([len(graph.tokens.values) for graph in graphs])
         columns = []
         for number, trait in enumerate(self.description.traits):
             output = outputs[:, 0, number]
@@ -186,19 +189,23 @@ class DenModel:
         return passes.cpu().double().numpy()
 
     def _of_branch(self, graphs: Sequence[UserGraph], shown: Sequence[np.ndarray]) -> np.ndarray:
-        if not self.linear:
+        if not (linear := self.linear):
             return np.zeros(())
-        membership, users = self.dictionary.membership, zip(graphs, shown, strict=True)
+
+        def outputs(users: slice) -> Tensor:
+            profile = self.features.profile(graphs[users], self.dictionary, shown[users])
+            return torch.from_numpy(linear(profile)).unflatten(0, (len(graphs[users]), -1))
+
         with one_blas_thread():
-            return self.linear.of_users(self.features.profile(g, membership, v) for g, v in users)
+            return Batches(_COUNTED_AT_ONCE).map(outputs, [view.size for view in shown]).numpy()
 
     def network_outputs(self, graphs: Sequence[UserGraph], shown: Sequence[np.ndarray]) -> Tensor:
         """The network's part of the outputs. Graphs without vectors go through the encoder."""
         stored = [graph.vectors for graph in graphs if graph.vectors is not None]
         if stored:
-            posts = torch.from_numpy(np.vstack(stored)).to(self.encoder.device).float()
+            posts = torch.from_numpy(np.concatenate(stored)).to(self.encoder.device).float()
         else:
-            posts = self.encoder([ids for graph in graphs for ids in graph.tokens])
+            posts = self.encoder(Lists.together([graph.tokens for graph in graphs]))
         return self.network(Batch.of(graphs, posts, shown), self.features if stored else None)
 
     def _table(self, users: list[Built]) -> pd.DataFrame:

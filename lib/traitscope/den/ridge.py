@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from functools import cached_property
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -41,13 +42,19 @@ class Ridge:
     word_scales: np.ndarray | None = None
 
     def __call__(self, profile: Profile) -> np.ndarray:
-        """Views x targets."""
-        words = profile.words @ self.weights_of(profile.word_columns)
+        """Views x targets, for each user in turn."""
+        weights = self.weights_of(profile.word_columns)
+        users = (slice(*own) for own in pairwise([0, *profile.cuts, len(weights)]))
+        words = np.concatenate([profile.words[:, own] @ weights[own] for own in users])
         return words + np.concatenate(profile.dense, 1) @ self.dense_weights + self.bias
 
     def weights_of(self, columns: np.ndarray) -> np.ndarray:
-        weights = self.word_weights.take(columns, axis=0)
-        return weights if self.word_scales is None else weights * self.word_scales[columns, None]
+        return self._scaled.take(columns, axis=0)
+
+    @cached_property
+    def _scaled(self) -> np.ndarray:
+        scales = self.word_scales
+        return self.word_weights if scales is None else self.word_weights * scales[:, None]
 
     def in_bytes(self) -> "Ridge":
         """A quarter of the size. No weight moves by more than 0.4% of its word's largest."""

@@ -106,7 +106,7 @@ def _untrained(recipe: Recipe, corpus: Corpus, split: Split, platforms: Platform
             yield graph
 
     parts = 0 if recipe.train.fine_tune else recipe.encoder.parts
-    features = Features.fit(noting_tokens(), membership, parts, recipe.den.word_pairs)
+    features = Features.fit(noting_tokens(), recipe.dictionary, parts, recipe.den.word_pairs)
     traits = _traits(corpus, platforms, float(np.median(tokens)))
     torch.manual_seed(recipe.train.seed)
     network = network_of(
@@ -171,7 +171,9 @@ def _branch_fitter(
     """`fit_linear_branch`, given the rows that it is fitted to and those that it predicts."""
 
     def profile(graph: UserGraph, shown: np.ndarray) -> Profile:
-        return model.features.profile(graph, model.dictionary.membership, shown)
+        found = model.features.profile([graph], model.dictionary, [shown])
+        # Its table has spare room, which a kept one must not hold on to.
+        return found._replace(words=found.words.copy())
 
     # Each is needed four times. As many are kept as a block of the regression holds anyway.
     kept: dict[int, Profile] = {}

@@ -11,6 +11,7 @@ from unicodedata import normalize
 import numpy as np
 
 from traitscope.encoder.vocabulary import Vocabulary
+from traitscope.lists import Lists
 from traitscope.performance import compiled
 
 # A space, as byte-level BPE and SentencePiece write it.
@@ -41,13 +42,9 @@ class Alignment:
         self._widths = np.full(sys.maxunicode + 1, _UNMEASURED, np.int16)
         self._ends_word = np.zeros(sys.maxunicode + 1, bool)
 
-    def offsets(
-        self, texts: Sequence[str], ids: np.ndarray, bounds: np.ndarray, places: np.ndarray
-    ) -> np.ndarray:
-        """The character of its text at which each of these tokens starts.
-
-        Text `t` has the ids from `bounds[t]` to the next. Its first token is not asked for.
-        """
+    def offsets(self, texts: Sequence[str], encoded: Lists, places: np.ndarray) -> np.ndarray:
+        """The character of its text at which each of these tokens starts. None is a first one."""
+        ids, bounds = encoded.values, encoded.offsets
         numbers, owners = np.unique(bounds.searchsorted(places) - 1, return_inverse=True)
         own = [texts[number] for number in numbers.tolist()]
         characters = np.frombuffer("".join(own).encode("utf-32-le"), "<u4")

@@ -18,6 +18,7 @@ from torch.nn import functional as F
 from traitscope.encoder.files import STATIC_TYPE
 from traitscope.encoder.model import Encoder
 from traitscope.encoder.static import StaticTable
+from traitscope.lists import Lists
 
 # A token's own vector counts as much as three uses of it in posts of 30 tokens.
 _PENALTY = 0.1
@@ -34,30 +35,31 @@ def distil(
 
     `source` is the teacher's `name` and `revision`.
     """
-    posts = [piece.ids for pieces in teacher.tokenizer.cut(texts) for piece in pieces]
-    posts = [posts[number] for number in np.random.default_rng(0).permutation(len(posts))]
-    first = teacher(posts[:_POSTS_FOR_AXES])
+    posts = teacher.tokenizer.cut(texts).ids
+    posts = posts.take(np.random.default_rng(0).permutation(len(posts)))
+    first = teacher(posts.between(0, _POSTS_FOR_AXES))
     reduce = _principal_axes(first, teacher.parts, width)
 
-    def encode(some: list[np.ndarray]) -> Tensor:
+    def encode(some: Lists) -> Tensor:
         step = teacher.posts_at_once
-        parts = [reduce(teacher(some[at : at + step])) for at in range(0, len(some), step)]
+        parts = [reduce(teacher(some.between(at, at + step))) for at in range(0, len(some), step)]
         return torch.cat([reduce(first[:0]), *parts])
 
-    targets = torch.cat([reduce(first), encode(posts[_POSTS_FOR_AXES:])])
+    targets = torch.cat([reduce(first), encode(posts.between(len(first), len(posts)))])
     held = max(1, len(posts) // _HELD_OUT_EVERY)
-    table = fit_table(posts[held:], targets[held:], encode(teacher.tokenizer.each_token()))
-    errors = _Shares(posts[:held], table).means(table) - targets[:held]
+    fitted = posts.between(held, len(posts))
+    table = fit_table(fitted, targets[held:], encode(teacher.tokenizer.each_token()))
+    errors = _Shares(posts.between(0, held), table).means(table) - targets[:held]
     explained = 1 - float(errors.square().sum() / targets[:held].square().sum())
 
     folder.mkdir(parents=True, exist_ok=True)
-    config = {"model_type": STATIC_TYPE, "teacher": source, "posts": len(posts) - held}
+    config = {"model_type": STATIC_TYPE, "teacher": source, "posts": len(fitted)}
     StaticTable(table, config | {"held_out_r2": round(explained, 4)}).save(folder)
     teacher.tokenizer.save(folder)
     return explained
 
 
-def fit_table(posts: Sequence[np.ndarray], targets: Tensor, alone: Tensor) -> Tensor:
+def fit_table(posts: Lists, targets: Tensor, alone: Tensor) -> Tensor:
     """By conjugate gradients on the normal equations, each column for itself."""
     shares, prior = _Shares(posts, alone), alone - alone.mean(0)
     guess = shares.means(prior)
@@ -80,10 +82,10 @@ def fit_table(posts: Sequence[np.ndarray], targets: Tensor, alone: Tensor) -> Te
 class _Shares:
     """Products with A, and with the transpose of W A, which holds the tokens' counts."""
 
-    def __init__(self, posts: Sequence[np.ndarray], table: Tensor) -> None:
-        lengths = torch.tensor(list(map(len, posts)), device=table.device)
+    def __init__(self, posts: Lists, table: Tensor) -> None:
+        lengths = torch.tensor(posts.lengths, device=table.device)
         self.lengths = lengths[:, None].to(table.dtype)
-        self._ids = torch.from_numpy(np.concatenate(posts)).to(lengths)
+        self._ids = torch.tensor(posts.values).to(lengths)
         self._starts = lengths.cumsum(0) - lengths
         self._posts = torch.repeat_interleave(lengths)[self._ids.argsort(stable=True)]
         uses = self._ids.bincount(minlength=len(table))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeVar, cast
 
 import numpy as np
 import torch
@@ -15,6 +15,7 @@ from traitscope.encoder.packed import Packed, sent_to
 from traitscope.encoder.static import StaticTable
 from traitscope.encoder.tokens import PostTokenizer
 from traitscope.encoder.transformer import load_transformer
+from traitscope.lists import Lists
 from traitscope.performance import prefetched
 
 if TYPE_CHECKING:
@@ -63,20 +64,22 @@ class Encoder(nn.Module):
         parts = (distinct[at : at + step] for at in range(0, len(distinct), step))
         return self._embed_groups(self.ahead(map(self.tokenizer.ids, parts)), rows)
 
-    def ahead(self, groups: Iterator[list[Item]]) -> Iterator[list[Item]]:
+    def ahead(self, groups: Iterator[Item]) -> Iterator[Item]:
         """The same groups. For a GPU, the processor prepares the next while it encodes this one."""
-        return groups if self.device.type == "cpu" else prefetched(lambda: next(groups, []), 1)
+        if self.device.type == "cpu":
+            return groups
+        return cast(Iterator[Item], prefetched(lambda: next(groups, None), 1))
 
     def last_layer(self, vectors: np.ndarray) -> np.ndarray:
         return vectors[:, -self.transformer.width :]
 
-    def embed_tokens(self, posts: Sequence[np.ndarray]) -> np.ndarray:
+    def embed_tokens(self, posts: Lists) -> np.ndarray:
         """The same from token ids. A repeated post is encoded once."""
-        distinct, rows = _distinct(ids.tobytes() for ids in posts)
-        return self._embed_groups([[np.frombuffer(ids, np.int32) for ids in distinct]], rows)
+        distinct, rows = posts.distinct()
+        return self._embed_groups([distinct], rows.tolist())
 
     @torch.no_grad()
-    def _embed_groups(self, groups: Iterable[list[np.ndarray]], rows: list[int]) -> np.ndarray:
+    def _embed_groups(self, groups: Iterable[Lists], rows: list[int]) -> np.ndarray:
         """These rows of the groups' vectors. A GPU is waited for only after the last group."""
         vectors = [self(posts).to("cpu", non_blocking=True) for posts in groups]
         if self.device.type == "cuda":
@@ -84,31 +87,35 @@ class Encoder(nn.Module):
         joined = torch.cat([torch.empty(0, self.width), *vectors])
         return (joined if len(joined) == len(rows) else joined[rows]).numpy()
 
-    def forward(self, posts: Sequence[np.ndarray]) -> Tensor:
+    def forward(self, posts: Lists) -> Tensor:
         """A vector for each post, which does not depend on the other posts."""
         if not posts:
             return torch.empty(0, self.width, device=self.device)
         if self.is_static:
             return self._encode(posts)
-        by_length = np.argsort([len(ids) for ids in posts], kind="stable")
-        posts = [posts[index] for index in by_length]
+        by_length = posts.lengths.argsort(kind="stable")
+        posts = posts.take(by_length)
 
         # Training keeps every activation anyway, and pays for a whole gradient for each batch.
         vectors = self._encode(posts) if torch.is_grad_enabled() else self._infer(posts)
         return vectors[sent_to(self.device, by_length.argsort())]
 
-    def _infer(self, posts: Sequence[np.ndarray]) -> Tensor:
+    def _infer(self, posts: Lists) -> Tensor:
         if not self.transformer.is_prepared:
             self._prepare()
-        return self._batches.map(lambda batch: self._encode(posts[batch]), list(map(len, posts)))
+        return self._batches.map(
+            lambda batch: self._encode(posts.between(batch.start, batch.stop)),
+            posts.lengths.tolist(),
+        )
 
     def _prepare(self) -> None:
         """Lays out the weights, before any thread needs them."""
         is_calibrated = self.precision == "int8"
         texts = _TYPICAL_POSTS.read_text("utf-8").splitlines() if is_calibrated else [""]
-        self._encode(sorted(self.tokenizer.ids(texts), key=len))
+        posts = self.tokenizer.ids(texts)
+        self._encode(posts.take(posts.lengths.argsort(kind="stable")))
 
-    def _encode(self, posts: Sequence[np.ndarray]) -> Tensor:
+    def _encode(self, posts: Lists) -> Tensor:
         return self.transformer(Packed.of(posts, self.device), self._pooling, self.precision)
 
 

@@ -1,6 +1,5 @@
 """Posts as a transformer reads them here: all the tokens in one row, with no padding."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -8,6 +7,8 @@ from itertools import groupby
 import numpy as np
 import torch
 from torch import Tensor
+
+from traitscope.lists import Lists
 
 # oneDNN compiles a kernel for each number of rows, so a processor gets a multiple of this.
 _ROWS = 16
@@ -27,14 +28,13 @@ class Packed:
     lengths: list[int]
 
     @classmethod
-    def of(cls, posts: Sequence[np.ndarray], device: torch.device) -> "Packed":
-        lengths = list(map(len, posts))
-        offsets = np.cumsum([0, *lengths], dtype=np.int32)
+    def of(cls, posts: Lists, device: torch.device) -> "Packed":
+        lengths, offsets = posts.lengths, posts.offsets.astype(np.int32)
         positions = np.arange(offsets[-1], dtype=np.int32) - np.repeat(offsets[:-1], lengths)
         spare = np.zeros(-offsets[-1] % _ROWS if device.type == "cpu" else 0, np.int32)
-        arrays = np.concatenate([*posts, spare]), np.concatenate([positions, spare]), offsets
+        arrays = np.concatenate([posts.values, spare]), np.concatenate([positions, spare]), offsets
         ids, places, starts = (sent_to(device, array) for array in arrays)
-        return cls(ids, places, starts, lengths)
+        return cls(ids, places, starts, lengths.tolist())
 
     @cached_property
     def runs(self) -> list[tuple[int, int]]:

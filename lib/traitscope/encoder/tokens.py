@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,14 +9,17 @@ import numpy as np
 
 from traitscope.encoder.alignment import Alignment
 from traitscope.encoder.vocabulary import Vocabulary
+from traitscope.lists import Lists
 from traitscope.performance import compiled
 
 
-class Piece(NamedTuple):
-    """A stretch of text that the encoder can read whole. `ids` include the special tokens."""
+class Pieces(NamedTuple):
+    """Stretches of text that the encoder can read whole. `ids` include the special tokens."""
 
-    text: str
-    ids: np.ndarray
+    texts: list[str]
+    ids: Lists
+    # The number of the text that each is from.
+    owners: np.ndarray
 
 
 class PostTokenizer:
@@ -29,55 +31,54 @@ class PostTokenizer:
     def save(self, folder: Path) -> None:
         self._vocabulary.save(folder)
 
-    def ids(self, texts: Sequence[str]) -> list[np.ndarray]:
+    def ids(self, texts: Sequence[str]) -> Lists:
         """The ids of `truncate`, without working out where in the text each token lies."""
-        ids, offsets = self._vocabulary.encode_flat(texts)
-        return self._closed(ids, offsets[:-1], np.minimum(offsets[1:], offsets[:-1] + self._room))
+        ids = self._vocabulary.encode(texts)
+        starts = ids.offsets[:-1]
+        return self._closed(ids.values, starts, starts + np.minimum(ids.lengths, self._room))
 
-    def each_token(self) -> list[np.ndarray]:
+    def each_token(self) -> Lists:
         """A post for each id of the vocabulary, which has that token alone."""
         ids = np.arange(max(self._vocabulary.tokens().values()) + 1)
         return self._closed(ids.astype(np.int32), ids, ids + 1)
 
-    def truncate(self, texts: Sequence[str]) -> list[Piece]:
+    def truncate(self, texts: Sequence[str]) -> Pieces:
         """The start of each text."""
-        ids, offsets = self._vocabulary.encode_flat(texts)
-        cuts = offsets[:-1][np.diff(offsets) > self._room] + self._room
-        return [own[0] for own in self._pieces(texts, ids, offsets, cuts)]
+        ids = self._vocabulary.encode(texts)
+        cuts = ids.offsets[:-1][ids.lengths > self._room] + self._room
+        pieces = self._pieces(texts, ids, cuts)
+        numbers = np.arange(len(texts))
+        firsts = pieces.owners.searchsorted(numbers)
+        return Pieces([pieces.texts[n] for n in firsts.tolist()], pieces.ids.take(firsts), numbers)
 
-    def cut(self, texts: Sequence[str]) -> list[list[Piece]]:
+    def cut(self, texts: Sequence[str]) -> Pieces:
         """All of each text, in as few pieces as fit."""
-        ids, offsets = self._vocabulary.encode_flat(texts)
-        cuts = _cuts(ids, offsets, self._alignment.starts_word, self._room)
-        return self._pieces(texts, ids, offsets, cuts)
+        ids = self._vocabulary.encode(texts)
+        cuts = _cuts(ids.values, ids.offsets, self._alignment.starts_word, self._room)
+        return self._pieces(texts, ids, cuts)
 
     @cached_property
     def _alignment(self) -> Alignment:
         return Alignment(self._vocabulary)
 
-    def _pieces(
-        self, texts: Sequence[str], ids: np.ndarray, offsets: np.ndarray, cuts: np.ndarray
-    ) -> list[list[Piece]]:
-        """`cuts` are places in `ids`, none at a text's start."""
-        owners = offsets.searchsorted(cuts) - 1
-        bounds = np.insert(offsets, owners + 1, cuts)
-        closed = iter(self._closed(ids, bounds[:-1], bounds[1:]))
-        characters: dict[int, list[int]] = {}
-        if len(cuts):
-            found = self._alignment.offsets(texts, ids, offsets, cuts)
-            for owner, character in zip(owners.tolist(), found.tolist(), strict=True):
-                characters.setdefault(owner, [0]).append(character)
-        return [
-            [Piece(text[a:b].strip(), next(closed)) for a, b in pairwise([*starts, len(text)])]
-            if (starts := characters.get(number))
-            else [Piece(text.strip(), next(closed))]
-            for number, text in enumerate(texts)
-        ]
+    def _pieces(self, texts: Sequence[str], ids: Lists, cuts: np.ndarray) -> Pieces:
+        """`cuts` are places among all the `ids`, none at a text's start."""
+        after = ids.offsets.searchsorted(cuts)
+        characters = self._alignment.offsets(texts, ids, cuts) if len(cuts) else cuts
+        bounds = np.insert(ids.offsets, after, cuts)
+        owners = np.insert(np.arange(len(texts)), after, after - 1)
+        starts = np.insert(np.zeros(len(texts), int), after, characters)
+        ends = np.insert(np.fromiter(map(len, texts), int, len(texts)), after - 1, characters)
+        stretches = zip(owners.tolist(), starts.tolist(), ends.tolist(), strict=True)
+        return Pieces(
+            [texts[owner][start:end].strip() for owner, start, end in stretches],
+            self._closed(ids.values, bounds[:-1], bounds[1:]),
+            owners,
+        )
 
-    def _closed(self, ids: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> list[np.ndarray]:
+    def _closed(self, ids: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> Lists:
         """Those stretches of the ids, each between the special tokens."""
-        closed, bounds = _between(ids, starts, ends, self._special)
-        return [closed[start:end] for start, end in pairwise(bounds.tolist())]
+        return Lists(*_between(ids, starts, ends, self._special))
 
 
 @compiled
@@ -110,4 +111,4 @@ def _between(
         for at in range(len(special)):
             closed[first + at + length * (at > 0)] = special[at]
         bounds[piece + 1] = first + length + len(special)
-    return closed, bounds
+    return closed[: bounds[-1]], bounds

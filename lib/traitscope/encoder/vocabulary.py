@@ -3,18 +3,16 @@
 import json
 import os
 from collections.abc import Sequence
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import tokenizers
-from numpy.typing import NDArray
 
 from traitscope.chunks import Chunks
 from traitscope.encoder.files import TOKENIZER
 from traitscope.errors import TraitscopeError, brief
+from traitscope.lists import Lists
 from traitscope.strings import Remembered
 
 # Untyped, since each version lacks what the other is called with.
@@ -55,20 +53,14 @@ class Vocabulary:
     def tokens(self) -> dict[str, int]:
         return self._tokenizer.get_vocab()
 
-    def encode(self, texts: Sequence[str]) -> list[np.ndarray]:
+    def encode(self, texts: Sequence[str]) -> Lists:
         """Without the special tokens."""
-        ids, offsets = self.encode_flat(texts)
-        return [ids[start:end] for start, end in pairwise(offsets.tolist())]
-
-    def encode_flat(self, texts: Sequence[str]) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
-        """The same end to end, and where each text's start and the last one's end."""
         strings = pa.array(texts, pa.large_string())
         if not self._is_by_word:
-            lists = self._encode(strings)
-            return np.array(lists.values, np.int32), np.array(lists.offsets, np.int64)
+            return Lists.from_arrow(self._encode(strings))
         # To look a word up is many times faster than to encode it.
         chunks = Chunks.of(strings, b" ")
-        return chunks.spread(self._of_words(chunks.distinct))
+        return Lists(*chunks.spread(self._of_words(chunks.distinct)))
 
     def _encode(self, texts: pa.Array) -> pa.ListArray:
         encode = getattr(self._tokenizer, "encode_batch_fast", self._tokenizer.encode_batch)

@@ -27,9 +27,9 @@ class WordVectors:
 
     def of(self, texts: Sequence[str]) -> Vectors:
         """A row for each. It is zero for one that the encoder cannot read, such as an emoji."""
-        flat, offsets = self._vocabulary.encode_flat(texts)
-        shape = len(texts), len(self._table)
-        return unit(csr_array((np.ones(len(flat), np.float32), flat, offsets), shape) @ self._table)
+        ids = self._vocabulary.encode(texts)
+        uses = np.ones(len(ids.values), np.float32), ids.values, ids.offsets
+        return unit(csr_array(uses, (len(texts), len(self._table))) @ self._table)
 
 
 def unit(vectors: Vectors) -> Vectors:

@@ -42,8 +42,8 @@ class RefinedReader:
     def _shares(self, texts: list[str]) -> NDArray[np.float64]:
         """A sentence that is too long for the transformer is the mean of its equal pieces."""
         pieces = self.encoder.tokenizer.cut(texts)
-        counts = np.array(list(map(len, pieces)))
-        vectors = self.encoder.embed_tokens([piece.ids for own in pieces for piece in own])
+        counts = np.bincount(pieces.owners)
+        vectors = self.encoder.embed_tokens(pieces.ids)
         shares = (torch.from_numpy(vectors) @ self._weight.T + self._bias).double().softmax(1)
         return np.add.reduceat(shares.numpy(), counts.cumsum() - counts) / counts[:, None]
 

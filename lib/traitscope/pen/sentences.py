@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from traitscope.chunks import Chunks
 from traitscope.pen.spelling import GROUP, KINDS, MENTION_MARK, NUMBER, USER, Speller
 from traitscope.performance import compiled
-from traitscope.strings import Remembered
+from traitscope.strings import Remembered, on_each
 from traitscope.text.words import ADDRESS, LINK, MENTION, words_in_chunks
 
 _LINE_END, _LINK_MARK = "\x1e", "\x1d"
@@ -85,7 +85,7 @@ def cut(texts: pa.Array, speller: Speller) -> Sentences:
 
     letters = np.flatnonzero(roles & _IS_LETTER)
     joined = _join_spaced_letters(sentences, letters, speller)
-    spelt = pa.concat_arrays([read.field("tokens"), _spelt(joined, speller)])
+    spelt = pa.concat_arrays([read.field("tokens"), _spelt(pa.array(joined), speller)])
     tokens, ids, offsets = sentences.tokens(spelt)
     ids, offsets = _with_groups_joined(tokens, ids, offsets, speller)
     posts = np.searchsorted(chunks.offsets, firsts, "right") - 1
@@ -110,15 +110,15 @@ def _reader(speller: Speller) -> Remembered:
         found = {
             "roles": roles.astype(np.uint8),
             "n_words": words_in_chunks(chunks),
-            "tokens": _spelt(marked.to_pylist(), speller),
+            "tokens": _spelt(marked, speller),
         }
         return pa.StructArray.from_arrays(list(found.values()), list(found))
 
     return Remembered(read)
 
 
-def _spelt(chunks: list[str], speller: Speller) -> pa.ListArray:
-    return pa.array(list(map(speller.tokens, chunks)), pa.list_(pa.string()))
+def _spelt(chunks: pa.Array, speller: Speller) -> pa.ListArray:
+    return on_each(speller.tokens, pa.list_(pa.string()), chunks)
 
 
 @compiled

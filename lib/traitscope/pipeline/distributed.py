@@ -98,7 +98,7 @@ def measure(
             file = folder / "states" / f"{bucket:06}.parquet"
             return _merge(shared.value, parts, file, calibrating)
 
-        hardware = _hardware(scorer for scorer in scoring.scorers if scorer.post_schema)
+        hardware = hardware_of(scorer for scorer in scoring.scorers if scorer.post_schema)
         reading = list(zip(work, (score, recall), strict=True))
         return on_files(tasks, reading, iter, Step(buckets, merge), hardware=hardware)
 
@@ -145,7 +145,7 @@ def scored_rows(scoring: Scoring, posts: DataFrame) -> DataFrame:
         for scored in map(shared.value.score_posts, batches):
             yield pa.record_batch([scored[name] for name in names], names)
 
-    hardware = _hardware(scoring.scorers)
+    hardware = hardware_of(scoring.scorers)
     return hardware.stage_with_gpus(hardware.few_at_once(posts).mapInArrow(score, schema))
 
 
@@ -171,7 +171,7 @@ def state_rows(scoring: Scoring, posts: DataFrame) -> DataFrame:
         for states in held:
             yield from states.to_arrow().to_batches()
 
-    hardware = _hardware(scorer for scorer in scoring.scorers if scorer.post_schema)
+    hardware = hardware_of(scorer for scorer in scoring.scorers if scorer.post_schema)
     parts = hardware.stage_with_gpus(hardware.few_at_once(posts).mapInArrow(reduce, schema))
     # Without a number, Spark would merge small partitions, whatever their texts cost to score.
     by_user = parts.repartition(_cores(spark), *USER_KEY)
@@ -202,7 +202,7 @@ def user_rows(
     reads_texts = any(scorer.sample_size for scorer in scorers)
     given = F.struct(*(name for name in STATE.names if reads_texts or name != "texts"))
     key = scoring.key_schema.names
-    hardware = _hardware(scorer for scorer in scorers if scorer.sample_size)
+    hardware = hardware_of(scorer for scorer in scorers if scorer.sample_size)
     states = hardware.few_at_once(states)
     # Or the optimiser may copy the call into each column that is taken from its result.
     rows = states.select(*key, udf.asNondeterministic()(given).alias("finished"))
@@ -277,6 +277,6 @@ class _ByValue:
                 cloudpickle.unregister_pickle_by_value(module)
 
 
-def _hardware(scorers: Iterable[Scorer]) -> Hardware:
+def hardware_of(scorers: Iterable[Scorer]) -> Hardware:
     own = (scorer.encoder.hardware for scorer in scorers if scorer.encoder)
     return next(own, ANY_PROCESSOR)

@@ -43,7 +43,7 @@ class ScoreJob:
             self.out,
             self.settings,
             plan.likely_size,
-            will_query=has_periods or self.only != "pen",
+            will_query=has_periods,
             # A scorer of the user's may ask for a table's `rows`.
             needs_spark=has_periods or bool(self.own_scorers),
         ) as run:

@@ -15,6 +15,7 @@ from traitscope.pipeline.distributed import (
     Measured,
     as_table,
     balanced,
+    hardware_of,
     measure,
     overall,
     user_rows,
@@ -29,9 +30,11 @@ from traitscope.scorers.base import Fitted, Scorer
 from traitscope.sources.attributes import AttributeTable
 from traitscope.sources.kept import kept_names
 from traitscope.sources.tasks import Tasks
-from traitscope.spark.tables import Table, write_once
+from traitscope.spark.devices import ANY_PROCESSOR
+from traitscope.spark.tables import Table, write_table
 from traitscope.spark.workspace import Workspace
-from traitscope.store.arrow_tables import with_columns
+from traitscope.store.arrow_tables import parquet_files, with_columns
+from traitscope.store.checkpoints import once
 from traitscope.store.location import Location
 from traitscope.store.manifest import Facts, ModelEntry
 from traitscope.store.progress import Meter
@@ -233,14 +236,22 @@ def _score_users(update: Update, scored: ScoredPosts) -> tuple[Sequence[Location
 
 
 def _finished(run: Run, scored: ScoredPosts, table: str, folder: Location, meter: Meter) -> Table:
-    """Reading texts is the costly part of a run, so Spark evens it out, and it can be resumed."""
-    scoring, measured = scored.scoring, scored.measured
-    if not (run.session and any(scorer.sample_size for scorer in scoring.scorers_of(table))):
-        return user_table(scoring, measured.states, table, folder, meter)
-    checkpoint = run.checkpoint(table, measured.states.fingerprint, _entries(scoring))
-    states = balanced(measured.states, measured.n_texts)
-    files = write_once(checkpoint, lambda: user_rows(scoring, states, table, meter))
-    return Table(run.session, files, scoring.row_schema(table))
+    """Reading texts is the costly part of a run, so it can be resumed."""
+    scoring, states = scored.scoring, scored.measured.states
+    readers = [scorer for scorer in scoring.scorers_of(table) if scorer.sample_size]
+    if not readers:
+        return user_table(scoring, states, table, folder, meter)
+
+    def write(checkpoint: Location) -> None:
+        # Only a transformer is slow enough to pay for Spark's evening out of the texts.
+        if run.session and hardware_of(readers) != ANY_PROCESSOR:
+            evened = balanced(states, scored.measured.n_texts)
+            write_table(user_rows(scoring, evened, table, meter), checkpoint / "rows")
+        else:
+            user_table(scoring, states, table, checkpoint / "rows", meter)
+
+    once(checkpoint := run.checkpoint(table, states.fingerprint, _entries(scoring)), write)
+    return Table(run.session, parquet_files(checkpoint / "rows"), scoring.row_schema(table))
 
 
 def _as_stored(scoring: Scoring, rows: Table, table: str, folder: Location) -> Table:

@@ -201,7 +201,10 @@ class Scoring:
         for scorer in self.scorers:
             own = slice(start, start := start + len(scorer.sums))
             if any(scorer is each for each in wanted):
-                totals = pd.DataFrame(sums[:, own].toarray() / UNITS, states.index, scorer.sums)
+                counted = sums[:, own].astype(float)
+                counted.data /= UNITS
+                # Column by column, as pandas keeps them.
+                totals = pd.DataFrame(counted.toarray("F"), states.index, scorer.sums, copy=False)
                 users = pd.concat([states[USER_COUNTS], totals], axis=1)
                 if scorer.sample_size:
                     users["texts"] = states["texts"].map(lambda texts: texts[: scorer.sample_size])  # noqa: B023

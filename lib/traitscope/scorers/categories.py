@@ -76,10 +76,12 @@ class Categories(Scorer):
         return self._counter.count(pc.if_else(posts["is_english"], posts["text"], None))
 
     def finish(self, users: pd.DataFrame) -> pd.DataFrame:
-        words, *of_categories = self.sums
-        rates = (100 * users[of_categories]).div(users[words].where(users[words] > 0), axis=0)
-        rates.columns = pd.Index(self.dictionary.members)
-        return pd.concat([users[words].astype("int64").rename("word_count"), rates], axis=1)
+        counts = users[self.sums].to_numpy()
+        words, rates = counts[:, 0], 100 * counts[:, 1:]
+        rates /= np.where(words > 0, words, np.nan)[:, None]
+        table = pd.DataFrame(rates, users.index, list(self.dictionary.members), copy=False)
+        table.insert(0, "word_count", words.astype(np.int64), allow_duplicates=True)
+        return table
 
     def review(self, posts: Table, users: Table, space: Workspace) -> Facts:
         number = len(self.dictionary.members)

@@ -59,6 +59,7 @@ class Shards:
 
         def run(index: int) -> Integers:
             number = numbers[index]
-            return task(number, Documents(**read_arrays(folder / f"{number}.npz")))
+            stored = read_arrays(folder / f"{number}.npz")
+            return task(number, Documents(stored["terms"], stored["offsets"]))
 
         return self.runner(run, len(numbers))

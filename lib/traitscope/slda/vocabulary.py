@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from traitscope.slda.documents import Documents
 from traitscope.slda.word_counts import has_enough_users
-from traitscope.store.arrow_tables import hashes
+from traitscope.store.quick_hashes import quick_hashes
 from traitscope.text.terms import TermRules
 from traitscope.text.tokens import Tokens
 
@@ -29,13 +29,13 @@ class KnownWords:
 
     @classmethod
     def of(cls, words: pa.Array, numbers: NDArray[np.int32]) -> KnownWords:
-        hashed = hashes(words)
+        hashed = quick_hashes(words)
         order = hashed.argsort()
         return cls(hashed[order], numbers[order])
 
     def find(self, words: pa.Array) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
         """The words' numbers, and the places of the words that are not known."""
-        hashed = hashes(words)
+        hashed = quick_hashes(words)
         places = np.searchsorted(self.hashes, hashed).clip(max=len(self.hashes) - 1)
         return self.numbers[places], np.flatnonzero(self.hashes[places] != hashed)
 

@@ -9,12 +9,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from traitscope.lists import Lists, offsets_of
+from traitscope.performance import compiled
 from traitscope.store.arrow_tables import hashes
 from traitscope.store.schema import USER_KEY
 from traitscope.text.patterns import MATCHED_BY
 from traitscope.text.terms import TermRules
 from traitscope.text.tokens import Tokens
 
+Numbers = NDArray[np.int32]
+
+_NOBODY = 2**31 - 1
 _USERS = pa.list_(pa.uint64())
 # `negated` and `negated_users` are the part of `count` and `users` that is under a negation.
 WORD_COUNTS = pa.schema(
@@ -37,7 +42,7 @@ def user_hashes(posts: pa.RecordBatch) -> NDArray[np.uint64]:
 def count_tokens(tokens: Tokens, authors: NDArray[np.uint64], min_users: int) -> pa.RecordBatch:
     """A row for each distinct token. `authors` are the posts' `user_hashes`."""
     users, ranks = np.unique(authors, return_inverse=True)
-    ranks, n_words = np.repeat(ranks, np.diff(tokens.offsets)), len(tokens.words)
+    ranks, n_words = np.repeat(ranks.astype(np.int32), np.diff(tokens.offsets)), len(tokens.words)
     parts = (tokens.ids, ranks), (tokens.ids[tokens.is_negated], ranks[tokens.is_negated])
     counts = [np.bincount(ids, minlength=n_words) for ids, _ in parts]
     lists = [_lowest_users(*part, users, n_words, min_users) for part in parts]
@@ -54,7 +59,7 @@ def add_up(counts: pa.Table, min_users: int) -> pa.Table:
             return pa.array(np.bincount(groups, column.to_numpy(), n_groups).astype(np.int64))
         owners = np.repeat(groups, pc.list_value_length(column).to_numpy())
         users, ranks = np.unique(column.flatten().to_numpy(), return_inverse=True)
-        return _lowest_users(owners, ranks, users, n_groups, min_users)
+        return _lowest_users(owners, ranks.astype(np.int32), users, n_groups, min_users)
 
     totals = [total(column.combine_chunks()) for column in counts.columns[1:]]
     return pa.table([keys.dictionary, *totals], schema=counts.schema)
@@ -97,17 +102,31 @@ def spellings_of_terms(words: pa.Table) -> pa.Table:
 
 
 def _lowest_users(
-    groups: NDArray[np.int32],
-    ranks: NDArray[np.int64],
+    groups: Numbers,
+    ranks: Numbers,
     users: NDArray[np.uint64],
     n_groups: int,
     most: int,
 ) -> pa.ListArray:
     """For each group, its lowest distinct users. Entry i is of `groups[i]` by `users[ranks[i]]`."""
-    # As one number, the pairs sort many times faster.
-    pairs = np.sort(groups.astype(np.int64) << 32 | ranks)
-    pairs = pairs[np.diff(pairs, prepend=-1) != 0]
-    groups, is_kept = pairs >> 32, np.ones(len(pairs), bool)
-    is_kept[most:] = groups[most:] != groups[:-most]
-    offsets = np.searchsorted(groups[is_kept], np.arange(n_groups + 1)).astype(np.int32)
-    return pa.ListArray.from_arrays(offsets, users[pairs[is_kept] & 0xFFFFFFFF])
+    room = offsets_of(np.bincount(groups, minlength=n_groups).clip(max=most))
+    lowest = Lists(_lowest(groups, ranks, room), room)
+    kept = lowest.keeping(lowest.values != _NOBODY)
+    return pa.ListArray.from_arrays(kept.offsets.astype(np.int32), users[kept.values])
+
+
+@compiled
+def _lowest(groups: Numbers, ranks: Numbers, room: NDArray[np.int64]) -> Numbers:
+    """An insertion sort of each group's distinct ranks, in its own stretch of the room."""
+    lowest = np.full(room[-1], _NOBODY, np.int32)
+    for entry in range(len(groups)):
+        start, last, rank = room[groups[entry]], room[groups[entry] + 1] - 1, ranks[entry]
+        if rank < lowest[last]:
+            place = start
+            while lowest[place] < rank:
+                place += 1
+            if lowest[place] > rank:
+                for at in range(last, place, -1):
+                    lowest[at] = lowest[at - 1]
+                lowest[place] = rank
+    return lowest

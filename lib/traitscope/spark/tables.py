@@ -146,11 +146,6 @@ def write_once(checkpoint: Location, rows: Callable[[], DataFrame]) -> list[Loca
     return parquet_files(checkpoint / "rows")
 
 
-def materialise(rows: DataFrame, folder: Location) -> DataFrame:
-    """Write the rows and read them back, so that nothing before them is computed twice."""
-    return read_table(rows.sparkSession, write_table(rows, folder), rows.schema)
-
-
 def _read_with_arrow(spark: SparkSession, files: list[Location], schema: StructType) -> DataFrame:
     names = schema.fieldNames()
 

@@ -13,9 +13,8 @@ from traitscope.text.words import remove_links_and_mentions
 class CategoryCounter:
     def __init__(self, dictionary: Dictionary) -> None:
         self._matcher = Matcher(dictionary)
-        membership = csr_array(dictionary.membership)
-        self._categories = membership.indptr.astype(np.int64), membership.indices.astype(np.int64)
-        self._width = 1 + membership.shape[1]
+        self._categories = dictionary.categories.offsets, dictionary.categories.values
+        self._width = 1 + len(dictionary.members)
 
     def count(self, texts: pa.Array) -> csr_array:
         """A row for each text: its words, then those of each category.
@@ -24,8 +23,7 @@ class CategoryCounter:
         """
         tokens = SplitTokens.of(remove_links_and_mentions(texts.fill_null("")))
         terms, goes_on = self._matcher.terms_of(tokens)
-        starts = tokens.owners.searchsorted(np.arange(len(texts) + 1, dtype=tokens.owners.dtype))
-        rows = _rows(terms, goes_on, tokens.is_word, starts, *self._categories, self._width)
+        rows = _rows(terms, goes_on, tokens.is_word, tokens.offsets, *self._categories, self._width)
         return csr_array(rows, (len(texts), self._width))
 
 

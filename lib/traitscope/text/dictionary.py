@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from traitscope.lists import Lists, offsets_of
 from traitscope.text.function_words import CLASSES
 
 Split = Callable[[str], list[str]]
@@ -47,6 +48,12 @@ class Dictionary:
         for column, terms in enumerate(self.members.values()):
             table[[self._numbers[term] for term in terms], column] = True
         return table
+
+    @cached_property
+    def categories(self) -> Lists:
+        """For each term, the numbers of its categories."""
+        columns = self.membership.nonzero()[1].astype(np.int32)
+        return Lists(columns, offsets_of(self.membership.sum(1)))
 
     def find(self, text: str) -> list[int]:
         """The terms of a text, in order. Each token belongs to one term at most.

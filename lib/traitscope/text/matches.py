@@ -4,6 +4,7 @@ Python sees each distinct word once, and each distinct run of words that could b
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from traitscope.chunks import Chunks
+from traitscope.lists import Lists
 from traitscope.strings import Remembered
 from traitscope.text.dictionary import Dictionary, split_tokens
 
@@ -20,22 +22,27 @@ _split_chunks = Remembered.each(split_tokens, pa.list_(pa.string()))
 
 @dataclass(frozen=True)
 class SplitTokens:
-    """Token `i` is `words[ids[i]]`, in text `owners[i]`, as `split_tokens` gives them."""
+    """Token `i` is `words[ids[i]]`, and text `t` has those from `offsets[t]` to the next."""
 
     words: pa.StringArray
     ids: np.ndarray
-    owners: np.ndarray
+    offsets: np.ndarray
 
     @classmethod
     def of(cls, texts: pa.Array) -> Self:
+        """As `split_tokens` gives them."""
         chunks = Chunks.of(texts)
-        words, ids, offsets = chunks.tokens(_split_chunks(chunks.distinct))
-        return cls(words, ids, np.repeat(np.arange(len(texts), dtype=np.int32), np.diff(offsets)))
+        return cls(*chunks.tokens(_split_chunks(chunks.distinct)))
+
+    @cached_property
+    def owners(self) -> np.ndarray:
+        """The number of each token's text."""
+        return Lists(self.ids, self.offsets).owners
 
     @property
     def is_word(self) -> np.ndarray:
         """For each token, whether it has a letter or a digit."""
-        return np.asarray(pc.match_substring_regex(self.words, r"[\pL\pN]"))[self.ids]
+        return np.asarray(pc.match_substring_regex(self.words, r"[\pL\pN]")).take(self.ids)
 
 
 class Matcher:
@@ -49,7 +56,7 @@ class Matcher:
     def terms_of(self, tokens: SplitTokens) -> tuple[np.ndarray, np.ndarray]:
         """For each token: its term or -1, and whether it goes on a phrase that began before it."""
         of_words, is_opening, is_later = map(np.asarray, self._roles(tokens.words).flatten())
-        terms = of_words[tokens.ids]
+        terms = of_words.take(tokens.ids)
         starts, lengths, phrase_terms = self._phrases(tokens, is_opening, is_later)
         within = np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
         places = np.repeat(starts, lengths) + within
@@ -76,8 +83,9 @@ class Matcher:
     ) -> tuple[np.ndarray, ...]:
         """Their starts, lengths and terms. Runs grow a token at a time while they could be one."""
         ids, n_words = tokens.ids, len(tokens.words)
-        can_grow = np.append(is_later[ids[1:]] & (tokens.owners[1:] == tokens.owners[:-1]), False)
-        firsts = np.flatnonzero(is_opening[ids] & can_grow[: len(ids)])
+        can_follow = np.append(is_later.take(ids), False)
+        can_follow[tokens.offsets] = False
+        firsts = np.flatnonzero(is_opening.take(ids) & can_follow[1:])
         lengths, terms = np.zeros((2, len(firsts)), int)
         growing, runs, run_ids, length = np.arange(len(firsts)), tokens.words, ids[firsts], 1
         while len(growing):
@@ -89,7 +97,7 @@ class Matcher:
             found, opens, _ = (np.asarray(role)[run_ids] for role in self._roles(runs).flatten())
             is_term = found != _NO_TERM
             lengths[growing[is_term]], terms[growing[is_term]] = length, found[is_term]
-            grows = opens & can_grow[firsts[growing] + length - 1]
+            grows = opens & can_follow[firsts[growing] + length]
             growing, run_ids = growing[grows], run_ids[grows]
         kept = np.flatnonzero(lengths)
         kept = kept[_is_free(firsts[kept], firsts[kept] + lengths[kept])]

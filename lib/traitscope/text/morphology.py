@@ -2,15 +2,17 @@
 
 import itertools
 import re
-from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from importlib.resources import files
-from string import ascii_lowercase
+from typing import TYPE_CHECKING
 
 from lemminflect import config
 from lemminflect.codecs.LemmaLUCodec import LemmaLUCodec
 from lemminflect.codecs.OverridesCodec import OverridesCodec
+
+if TYPE_CHECKING:
+    from traitscope.text.near_words import NearWords
 
 # One edit turns too many shorter words into other words.
 _SHORTEST_CORRECTED = 5
@@ -64,50 +66,14 @@ def correct_spelling(word: str) -> str:
     """The commonest English word within one edit of an unknown word, else the word."""
     if len(word) < _SHORTEST_CORRECTED or frequency(word) or lemmas(word):
         return word
-    return max(sorted(_frequencies().keys() & _one_edit_from(word)), key=frequency, default=word)
-
-
-def _one_edit_from(word: str) -> list[str]:
-    """Only edits between a start and an end that some English word has, which are few.
-
-    That is quicker than SymSpell's index, which also takes seconds to build in each worker.
-    """
-    forwards, backwards = _next_letters()
-    earliest = len(word) - backwards.shared_start(word[::-1])
-    edits = []
-    for place in range(max(earliest - 2, 0), forwards.shared_start(word) + 1):
-        head, tail = word[:place], word[place:]
-        edits.append(head + tail[1::-1] + tail[2:])
-        if place >= earliest - 1:
-            starts = [head + letter for letter in forwards[head] if letter in ascii_lowercase]
-            edits += [start + tail[1:] for start in (head, *starts)]
-            if place >= earliest:
-                edits += [start + tail for start in starts]
-    return edits
-
-
-class _NextLetters(dict[str, str]):
-    """The letters that follow a start in any of the words, found when first asked for."""
-
-    def __init__(self, words: Iterable[str]) -> None:
-        self._words = sorted(words)
-
-    def __missing__(self, start: str) -> str:
-        first, end = (bisect_left(self._words, bound) for bound in (start, f"{start}\uffff"))
-        following = {word[len(start) : len(start) + 1] for word in self._words[first:end]}
-        return self.setdefault(start, "".join(following))
-
-    def shared_start(self, word: str) -> int:
-        """The most first letters that the word shares with any."""
-        for length, letter in enumerate(word):
-            if letter not in self[word[:length]]:
-                return length
-        return len(word)
+    return _near_words().first(word) or word
 
 
 @cache
-def _next_letters() -> tuple[_NextLetters, _NextLetters]:
-    return _NextLetters(_frequencies()), _NextLetters(word[::-1] for word in _frequencies())
+def _near_words() -> "NearWords":
+    from traitscope.text.near_words import NearWords  # It needs numba, which few commands do.
+
+    return NearWords(sorted(sorted(_frequencies()), key=frequency, reverse=True))
 
 
 @cache

@@ -44,8 +44,9 @@ class Patterns:
     def tokenise(self, texts: pa.Array) -> Tokens:
         """Each match becomes one token: what was written, `MATCHED_BY`, and the pattern."""
         tokens = tokenise(texts, numbers=True)
-        owners = np.repeat(np.arange(len(texts)), np.diff(tokens.offsets))
-        found, goes_on = self._matcher.terms_of(SplitTokens(tokens.words, tokens.ids, owners))
+        found, goes_on = self._matcher.terms_of(
+            SplitTokens(tokens.words, tokens.ids, tokens.offsets)
+        )
         starts = np.flatnonzero(~goes_on)
         is_match, ends = found[starts] >= 0, np.append(starts[1:], len(goes_on))
         words, ids = tokens.words.to_pylist(), tokens.ids[starts]

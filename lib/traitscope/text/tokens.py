@@ -3,7 +3,7 @@
 import html
 import re
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from string import ascii_lowercase
 
 import numpy as np
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from traitscope.chunks import Chunks
-from traitscope.strings import Remembered
+from traitscope.strings import Remembered, on_each
 from traitscope.text.words import remove_links_and_mentions
 
 _EMOTICON = r"""
@@ -95,9 +95,9 @@ def _split_chunks(chunks: pa.StringArray, numbers: bool) -> pa.ListArray:
     is_plain = np.asarray(pc.invert(pc.match_substring_regex(chunks, _NO_PLAIN_WORD)), bool)
     spaced = pc.replace_substring_regex(chunks.filter(pa.array(is_plain)), r"[.,;:!?]$", r" \0")
     plain = pc.split_pattern(spaced, " ")
-    others = chunks.filter(pa.array(~is_plain)).to_pylist()
-    split = [split_chunk(chunk, numbers) for chunk in others]
-    pieces = pa.concat_arrays([plain, pa.array(split, plain.type)])
+    others = chunks.filter(pa.array(~is_plain))
+    split = on_each(partial(split_chunk, numbers=numbers), plain.type, others)
+    pieces = pa.concat_arrays([plain, split])
     return pieces.take(np.where(is_plain, is_plain.cumsum(), len(plain) + (~is_plain).cumsum()) - 1)
 
 

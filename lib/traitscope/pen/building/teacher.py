@@ -86,7 +86,7 @@ def train_adapters(
         rows = np.concatenate([np.arange(*starts[post : post + 2]) for post in posts])
         owners = np.repeat(np.arange(len(posts)), np.diff(starts)[posts])
         chosen, rows_here, owners_here = (torch.tensor(a).to(device) for a in (posts, rows, owners))
-        shares = head(F.dropout(encoder([tokens[row] for row in rows]), 0.1)).softmax(1)
+        shares = head(F.dropout(encoder(tokens.take(rows)), 0.1)).softmax(1)
         means = shares.new_zeros(len(posts), shares.shape[1]).index_add(
             0, owners_here, shares * weights[rows_here, None]
         )

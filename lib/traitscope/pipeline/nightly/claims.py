@@ -23,7 +23,7 @@ from traitscope.sources.duplicates import (
     reasons_to_drop,
 )
 from traitscope.sources.erasure import CLOSED, OPTED_OUT, Erased, Erasures, account_hashes
-from traitscope.spark.tables import Batches, materialise
+from traitscope.spark.tables import Batches, Table
 from traitscope.store.arrow_tables import each_distinct, hashes
 from traitscope.store.location import Location
 from traitscope.store.manifest import Counts
@@ -78,7 +78,7 @@ class Judge:
         added = [StructField(name, StringType()) for name in ("fate", "erased", "loss")]
         schema = StructType([*claims.schema, *added, StructField("was_conflict", BooleanType())])
         judged = claims.repartition(tasks, "post_id").mapInArrow(self._judge_partition, schema)
-        judged = materialise(judged, folder)
+        judged = Table.of(judged, folder).rows
         erased = judged.where(F.col("erased").isNotNull()).select(*USER_KEY, *_NAMES, "erased")
         if not (found := erased.distinct().collect()):
             return judged, self.erasures

@@ -42,7 +42,7 @@ from traitscope.sources.kept import kept_fields
 from traitscope.sources.pseudonyms import real_path, stored_path
 from traitscope.sources.tasks import Tasks, Threads
 from traitscope.spark.session import local_cores
-from traitscope.spark.tables import Table, materialise, read_table
+from traitscope.spark.tables import Table, read_table
 from traitscope.spark.tasks import bytes_of, on_each
 from traitscope.store.arrow_tables import parquet_files, write_parquet
 from traitscope.store.checkpoints import digest_of
@@ -254,7 +254,7 @@ class Night(Update):
         judge = Judge(order, read_again, erasures)
         claims, erasures = judge.all_claims(stored.rows, new, tasks, folder / "all")
         if outdated:
-            claims = materialise(without_twins(claims, outdated, anew), folder / "twins")
+            claims = Table.of(without_twins(claims, outdated, anew), folder / "twins").rows
         return ids, claims, erasures
 
     def _posts_to_score(self) -> tuple[Table, Table | None]:

@@ -21,7 +21,6 @@ from traitscope.den.graph import UserGraph
 from traitscope.den.model import DenModel
 from traitscope.den.sample import Sample, sample_of
 from traitscope.den.views import whole
-from traitscope.encoder.tokens import Piece
 from traitscope.errors import TraitscopeError
 from traitscope.text.dictionary import split_tokens
 from traitscope.text.matches import SplitTokens
@@ -119,10 +118,10 @@ class _User:
         """Groups x traits. The posts that lose a token are encoded again, all together."""
         model, edits = self._model, list(map(self._edits, groups))
         texts = list(dict.fromkeys(text for edit in edits for text in edit.values()))
-        edited = model.builder.graph_of(list(map(Piece, texts, model.encoder.tokenizer.ids(texts))))
+        edited = model.builder.graph_of(texts, model.encoder.tokenizer.ids(texts))
         model.builder.embed([edited])
         has_words = count_words(pa.array(texts, pa.string())).to_pylist()
-        both, posts = self._graph.joined(edited), len(self._graph.texts)
+        both, posts = UserGraph.together([self._graph, edited]), len(self._graph.texts)
         places = {text: posts + at for at, text in enumerate(texts) if has_words[at]}
         effects = np.zeros((len(groups), len(self.scores)))
         for row, edit in enumerate(edits):
@@ -139,7 +138,7 @@ class _User:
         with torch.no_grad():
             outputs = network * model.network_outputs([graph], [whole(graph)])[0].double().numpy()
         if model.linear:
-            profile = model.features.profile(graph, model.dictionary.membership, whole(graph))
+            profile = model.features.profile([graph], model.dictionary, [whole(graph)])
             dense = [rates * profile.dense[0], *(mean_post * part for part in profile.dense[1:])]
             outputs += model.linear(profile._replace(words=words * profile.words, dense=dense))
         scores = model.scores_of(outputs, np.full(len(outputs), graph.lengths.sum()))
@@ -169,7 +168,7 @@ class _User:
         if not model.linear:
             return uses.astype(float)
         hashes = np.zeros(len(uses), np.int64)
-        hashes[self._tokens.ids] = np.concatenate(self._graph.words)
+        hashes[self._tokens.ids] = self._graph.words.values
         is_known, columns = model.features.columns_of(hashes)
         weights = model.linear.ridge.weights_of(columns)[:, : len(model.traits)]
         promise = np.zeros(len(uses))
