@@ -11,7 +11,7 @@ import liwc
 import numpy as np
 from empath import Empath
 from reddit_dump import comments
-from timing import REPEATS, WORK, on_both_cores, report
+from timing import WORK, in_turns, on_both_cores
 
 from traitscope.pipeline.scoring import Scoring, posts_of
 from traitscope.scorers.categories import Categories
@@ -63,11 +63,8 @@ if __name__ == "__main__":
         for at in range(0, COMMENTS, BATCH)
     ]
     with_traitscope([batches[0][:10]])
-    parts = {"liwc": (with_liwc, PART), "empath": (with_empath, PART // 10)}
-    timed = [partial(on_both_cores, work, texts[:size]) for work, size in parts.values()]
-    rounds = [
-        [on_both_cores(with_traitscope, batches), *(t() for t in timed)] for _ in range(REPEATS)
-    ]
-    ours, *others = zip(*rounds, strict=True)
-    for (name, (_, size)), theirs in zip(parts.items(), others, strict=True):
-        report("Category rates", name, ours, [each * COMMENTS / size for each in theirs])
+    peers = {
+        "liwc": lambda: on_both_cores(with_liwc, texts[:PART]) * COMMENTS / PART,
+        "empath": lambda: on_both_cores(with_empath, texts[: PART // 10]) * COMMENTS / PART * 10,
+    }
+    in_turns("Category rates", partial(on_both_cores, with_traitscope, batches), peers)

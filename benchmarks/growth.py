@@ -21,7 +21,7 @@ def score(comments: int) -> Finished:
     return run
 
 
-def main(millions: str = "2.5") -> None:
+def main(millions: str = "1") -> None:
     small, large = (score(round(float(millions) * size)) for size in (1e5, 1e6))
     print(
         f"Ten times the comments: {large.seconds / small.seconds:.1f}x the time, "

@@ -1,4 +1,4 @@
-"""What a night costs after many earlier posts, and after many earlier nights."""
+"""What a night costs after many earlier posts or, with the argument `nights`, many nights."""
 
 import json
 import os
@@ -97,5 +97,5 @@ def _sizes(folder: Path) -> list[tuple[str, int]]:
 
 
 if __name__ == "__main__":
-    after_many_posts()
-    after_many_nights()
+    for name in sys.argv[1:] or ["posts"]:
+        {"posts": after_many_posts, "nights": after_many_nights}[name]()

@@ -4,11 +4,13 @@ import json
 import os
 import shutil
 import statistics
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -26,7 +28,15 @@ def side_by_side(
     title: str, ours: Callable[[], object], peers: Mapping[str, Callable[[], object]]
 ) -> float:
     """All do the same amount of work. Returns our median time."""
-    rounds = [[seconds(work) for work in (ours, *peers.values())] for _ in range(REPEATS)]
+    timed = {name: partial(seconds, work) for name, work in peers.items()}
+    return in_turns(title, partial(seconds, ours), timed)
+
+
+def in_turns(
+    title: str, ours: Callable[[], float], peers: Mapping[str, Callable[[], float]]
+) -> float:
+    """The same for work that gives its own seconds."""
+    rounds = [[work() for work in (ours, *peers.values())] for _ in range(REPEATS)]
     own, *others = zip(*rounds, strict=True)
     for name, theirs in zip(peers, others, strict=True):
         report(title, name, own, theirs)
@@ -66,11 +76,12 @@ def command(*arguments: object, cores: int | None = None, out: str = "out") -> F
     peaks = dict.fromkeys(("driver", "workers", "java", "all", "disk"), 0)
     started, disk_before = time.perf_counter(), shutil.disk_usage(WORK).used
     with (WORK / "log").open("w") as log:
-        job = psutil.Popen([*pinned, *line], cwd=WORK, stdout=log, stderr=log)
+        job = subprocess.Popen([*pinned, *line], cwd=WORK, stdout=log, stderr=log)
         while job.poll() is None:
-            with suppress(psutil.Error):
-                now = {"driver": job.memory_info().rss, "workers": 0, "java": 0}
-                for child in job.children(recursive=True):
+            with suppress(psutil.Error, subprocess.TimeoutExpired):
+                driver = psutil.Process(job.pid)
+                now = {"driver": driver.memory_info().rss, "workers": 0, "java": 0}
+                for child in driver.children(recursive=True):
                     now["java" if child.name() == "java" else "workers"] += child.memory_info().rss
                 now |= {
                     "all": sum(now.values()),
@@ -79,10 +90,11 @@ def command(*arguments: object, cores: int | None = None, out: str = "out") -> F
                 peaks = {name: max(peak, now[name] >> 20) for name, peak in peaks.items()}
                 job.wait(0.5)
     elapsed = time.perf_counter() - started
-    if not (manifest := WORK / out / "manifest.json").exists():
+    if job.returncode:
         raise SystemExit((WORK / "log").read_text())
     together, disk = peaks.pop("all"), peaks.pop("disk")
-    return Finished(elapsed, peaks, together, disk, json.loads(manifest.read_bytes()))
+    manifest = json.loads((WORK / out / "manifest.json").read_bytes())
+    return Finished(elapsed, peaks, together, disk, manifest)
 
 
 def on_both_cores(work: Callable[[list[str]], object], texts: list[str]) -> float:

@@ -14,7 +14,7 @@ from traitscope.den.builder import GraphBuilder
 from traitscope.den.features import Features
 from traitscope.den.graph import UserGraph
 from traitscope.den.training import held_out_figures, train_model
-from traitscope.den.views import whole
+from traitscope.den.views import whole, whole_and_halves
 from traitscope.store.location import Location
 
 
@@ -156,6 +156,29 @@ def test_words_and_pairs_are_weighted_as_scikit_learn_would(recipe):
         profile = features.profile([graph], recipe.dictionary, [whole(graph)])
         row[profile.word_columns] = profile.words[0]
     np.testing.assert_allclose(ours @ ours.T, expected, atol=1e-5)
+
+
+def test_users_and_views_are_counted_together_as_each_is_alone(recipe):
+    users = [list(own["text"]) for _, own in labelled_posts(6).groupby("user_id")]
+    # A count too large for the table of damped ones, and a user without a known word.
+    users += [[" ".join(users[0][0].split()[:1] * 60)] * 20, ["qqq", "zzz"]]
+    graphs = [graph_of(recipe, own) for own in users]
+    GraphBuilder(recipe.den, recipe.dictionary, recipe.encoder).embed(graphs)
+    features = Features.fit(graphs, recipe.dictionary, recipe.encoder.parts, pairs=100)
+
+    def rows(profile):
+        cut = (np.split(each, profile.cuts, -1) for each in (profile.word_columns, profile.words))
+        words = np.zeros((len(profile.cuts) + 1, len(profile.words), len(features.buckets)))
+        for own, columns, values in zip(words, *cut, strict=True):
+            own[:, columns] = values
+        return np.hstack([np.vstack(words), *profile.dense])
+
+    shown = list(map(whole_and_halves, graphs))
+    pairs = zip(graphs, shown, strict=True)
+    parts = [g.with_posts(np.flatnonzero(view)) for g, own in pairs for view in own.T]
+    alone = [rows(features.profile([g], recipe.dictionary, [whole(g)])) for g in parts]
+    together = rows(features.profile(graphs, recipe.dictionary, shown))
+    np.testing.assert_allclose(together, np.vstack(alone), atol=1e-4)
 
 
 def graph_of(recipe, texts):

@@ -42,6 +42,18 @@ def test_the_same_command_resumes_after_the_stages_that_were_done(
     assert not (resumed.folder / "_traitscope").exists()
 
 
+def test_the_default_model_resumes_after_scoring_users(traitscope, refusal, tmp_path, monkeypatch):
+    deliver(tmp_path / "dump.jsonl", RECORDS)
+    command = "score", tmp_path / "dump.jsonl", "--only", "den"
+    undisturbed = traitscope(*command)
+    with monkeypatch.context() as patch:
+        patch.setattr(output.Output, "commit", failing)
+        refusal(*command, out=tmp_path / "out")
+    monkeypatch.setattr(score, "user_table", failing)
+    resumed = traitscope(*command, out=tmp_path / "out")
+    assert resumed.table("users").equals(undisturbed.table("users"))
+
+
 @pytest.mark.parametrize("is_input_changed", [False, True])
 def test_a_stage_is_redone_if_its_files_or_its_input_are_not_the_same(
     traitscope, refusal, command, tmp_path, monkeypatch, is_input_changed

@@ -150,8 +150,8 @@ def _weigh(
     # A row for the words and one for the pairs: first their squares, and then their scales.
     scales, parts = np.zeros((2, counts.shape[1]), np.float32), counts.shape[1] // _LANES
     # Damping leaves 0 and 1 as they are.
-    for row in np.flatnonzero(is_repeated):
-        for view in range(counts.shape[1]):
+    for row in range(len(counts)):
+        for view in range(counts.shape[1] if is_repeated[row] else 0):
             count = counts[row, view]
             is_listed = count < len(_DAMPED)
             counts[row, view] = _DAMPED[np.uint32(count)] if is_listed else 1 + np.log(count)

@@ -191,7 +191,7 @@ class Scoring:
         names = self.schema_of(table).names
         if lacking := [name for name in names if name not in columns]:
             raise TraitscopeError(f"A scorer's `finish` did not give its column {lacking[0]}.")
-        return pd.DataFrame({name: columns[name] for name in names}, states.index)
+        return pd.DataFrame({name: columns[name] for name in names}, states.index, copy=False)
 
     def inputs(
         self, states: pd.DataFrame, wanted: Sequence[Scorer]
@@ -205,7 +205,7 @@ class Scoring:
                 counted.data /= UNITS
                 # Column by column, as pandas keeps them.
                 totals = pd.DataFrame(counted.toarray("F"), states.index, scorer.sums, copy=False)
-                users = pd.concat([states[USER_COUNTS], totals], axis=1)
+                users = pd.concat([states[USER_COUNTS], totals], axis=1, copy=False)
                 if scorer.sample_size:
                     users["texts"] = states["texts"].map(lambda texts: texts[: scorer.sample_size])  # noqa: B023
                 yield scorer, users

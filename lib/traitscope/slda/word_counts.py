@@ -41,8 +41,11 @@ def user_hashes(posts: pa.RecordBatch) -> NDArray[np.uint64]:
 
 def count_tokens(tokens: Tokens, authors: NDArray[np.uint64], min_users: int) -> pa.RecordBatch:
     """A row for each distinct token. `authors` are the posts' `user_hashes`."""
-    users, ranks = np.unique(authors, return_inverse=True)
-    ranks, n_words = np.repeat(ranks.astype(np.int32), np.diff(tokens.offsets)), len(tokens.words)
+    users, of_posts = np.unique(authors, return_inverse=True)
+    ranks, n_words = (
+        np.repeat(of_posts.astype(np.int32), np.diff(tokens.offsets)),
+        len(tokens.words),
+    )
     parts = (tokens.ids, ranks), (tokens.ids[tokens.is_negated], ranks[tokens.is_negated])
     counts = [np.bincount(ids, minlength=n_words) for ids, _ in parts]
     lists = [_lowest_users(*part, users, n_words, min_users) for part in parts]

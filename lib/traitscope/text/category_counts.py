@@ -7,7 +7,6 @@ from scipy.sparse import csr_array
 from traitscope.performance import compiled
 from traitscope.text.dictionary import Dictionary
 from traitscope.text.matches import Matcher, SplitTokens
-from traitscope.text.words import remove_links_and_mentions
 
 
 class CategoryCounter:
@@ -21,7 +20,7 @@ class CategoryCounter:
 
         Each word of a phrase counts. A term without a word, such as `:)`, counts as one.
         """
-        tokens = SplitTokens.of(remove_links_and_mentions(texts.fill_null("")))
+        tokens = SplitTokens.of(texts, is_bare=True)
         terms, goes_on = self._matcher.terms_of(tokens)
         rows = _rows(terms, goes_on, tokens.is_word, tokens.offsets, *self._categories, self._width)
         return csr_array(rows, (len(texts), self._width))

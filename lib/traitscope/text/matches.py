@@ -4,7 +4,7 @@ Python sees each distinct word once, and each distinct run of words that could b
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -13,11 +13,14 @@ import pyarrow.compute as pc
 
 from traitscope.chunks import Chunks
 from traitscope.lists import Lists
-from traitscope.strings import Remembered
+from traitscope.strings import Remembered, on_each
 from traitscope.text.dictionary import Dictionary, split_tokens
+from traitscope.text.words import remove_links_and_mentions
 
 _NO_TERM = -1
-_split_chunks = Remembered.each(split_tokens, pa.list_(pa.string()))
+_split = partial(on_each, split_tokens, pa.list_(pa.string()))
+_split_chunks = Remembered(_split)
+_split_bare_chunks = Remembered(lambda chunks: _split(remove_links_and_mentions(chunks)))
 
 
 @dataclass(frozen=True)
@@ -29,10 +32,10 @@ class SplitTokens:
     offsets: np.ndarray
 
     @classmethod
-    def of(cls, texts: pa.Array) -> Self:
-        """As `split_tokens` gives them."""
-        chunks = Chunks.of(texts)
-        return cls(*chunks.tokens(_split_chunks(chunks.distinct)))
+    def of(cls, texts: pa.Array, *, is_bare: bool = False) -> Self:
+        """As `split_tokens` gives them; if `is_bare`, without links and mentions."""
+        chunks, split = Chunks.of(texts), _split_bare_chunks if is_bare else _split_chunks
+        return cls(*chunks.tokens(split(chunks.distinct)))
 
     @cached_property
     def owners(self) -> np.ndarray:
