@@ -3,7 +3,7 @@
 import html
 import re
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,8 +18,8 @@ _unescaped = lru_cache(1024)(html.unescape)
 # An escaped character hides in the private use area while the rules run.
 _ESCAPABLE = "*_~`>#^[]()|-+.!\\"
 _HIDDEN = 0xF0000
-_REVEAL = {_HIDDEN + ord(mark): mark for mark in _ESCAPABLE}
-_ESCAPE = rf"\\([{re.escape(_ESCAPABLE)}])"
+_ESCAPE = re.compile(rf"\\([{re.escape(_ESCAPABLE)}])")
+_HIDING = re.compile(f"[{''.join(chr(_HIDDEN + ord(mark)) for mark in _ESCAPABLE)}]")
 
 _TARGET = r"\((?:[^()\n]|\([^()\n]*\))*\)"
 # For each rule: a quick test for the posts that may need it, its pattern, and the replacement.
@@ -51,7 +51,7 @@ _QUOTE_LINE = re.compile(
 
 def unescape(texts: pa.Array) -> pa.Array:
     """Entities become characters, once: `&amp;lt;` is how a user's own `&lt;` is stored."""
-    return _where(texts, ENTITY, _each(lambda text: _ENTITIES.sub(_character, text)))
+    return _each_match(texts, _ENTITIES, _character)
 
 
 def from_markdown(texts: pa.Array) -> pa.Array:
@@ -83,14 +83,20 @@ def from_html(content: str) -> str:
 
 def _from_markdown(texts: pa.Array) -> pa.Array:
     texts = _where(unescape(texts), "&#x200B;|&nbsp;", _replacing("&#x200B;|&nbsp;", " "))
-    texts = _where(texts, _ESCAPE, _each(lambda text: re.sub(_ESCAPE, _hidden, text)))
+    texts = _each_match(texts, _ESCAPE, _hidden)
     for sign, pattern, replacement in _MARKDOWN:
         texts = _where(texts, sign, _replacing(pattern, replacement))
-    return _where(texts, r"[\x{F0000}-\x{F007F}]", _each(lambda text: text.translate(_REVEAL)))
+    return _each_match(texts, _HIDING, _revealed)
 
 
 def _where(texts: pa.Array, sign: str, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
     return changed_where(texts, pc.match_substring_regex(texts, sign), change)
+
+
+def _each_match(
+    texts: pa.Array, pattern: re.Pattern[str], replacement: Callable[[re.Match[str]], str]
+) -> pa.Array:
+    return _where(texts, pattern.pattern, _each(partial(pattern.sub, replacement)))
 
 
 def _each(change: Callable[[str], str]) -> Callable[[pa.Array], pa.Array]:
@@ -107,3 +113,7 @@ def _character(entity: re.Match[str]) -> str:
 
 def _hidden(escape: re.Match[str]) -> str:
     return chr(_HIDDEN + ord(escape[1]))
+
+
+def _revealed(hidden: re.Match[str]) -> str:
+    return chr(ord(hidden[0]) - _HIDDEN)

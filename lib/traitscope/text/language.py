@@ -1,5 +1,6 @@
 """Which posts are English. Plain English shows in its small words; fastText judges the rest."""
 
+import string
 from functools import cache
 from importlib.metadata import distribution
 from itertools import islice
@@ -10,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from traitscope.chunks import Chunks
+from traitscope.store.arrow_tables import changed_where
 from traitscope.strings import Remembered
 from traitscope.text.words import remove_links_and_mentions, words_in_bare
 
@@ -24,6 +26,7 @@ _TELLTALES = """
     your
 """
 _TELLTALE = rf"^\PL*(?:{'|'.join(_TELLTALES.split())})\PL*$".replace("'", "['’]?")
+_NOT_LETTERS = string.punctuation + string.digits + " "
 _PLAIN_SHARE = 0.2
 _PLAINLY_KNOWN = 0.8
 _COMMON_WORDS = 20_000
@@ -67,14 +70,21 @@ def _language_and_words(texts: pa.Array) -> tuple[pa.BooleanArray, pa.Array]:
 @Remembered
 def _signs(chunks: pa.Array) -> pa.StructArray:
     bare = remove_links_and_mentions(chunks)
-    pieces = pc.utf8_lower(bare)
-    words = pc.replace_substring_regex(pieces, r"^\PL+|['’](?:s|d|ll|re|ve)\PL*$|\PL+$", "")
+    pieces = pc.ascii_trim(pc.utf8_lower(bare), _NOT_LETTERS)
+    # Most are now one plain word, and are spared the slow patterns.
+    is_odd = pc.invert(pc.ascii_is_alpha(pieces))
+    words = changed_where(pieces, is_odd, _without_ends)
+    counts = words_in_bare(bare.filter(is_odd))
     signs = {
-        "n_words": words_in_bare(bare),
+        "n_words": pc.replace_with_mask(pa.repeat(1, len(bare)).cast(counts.type), is_odd, counts),
         "is_telltale": pc.match_substring_regex(pieces, _TELLTALE),
         "is_common": pc.is_in(words, _common_words()),
     }
     return pa.StructArray.from_arrays(list(signs.values()), list(signs))
+
+
+def _without_ends(pieces: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(pieces, r"^\PL+|['’](?:s|d|ll|re|ve)\PL*$|\PL+$", "")
 
 
 def _foreignness(text: str) -> float:
