@@ -11,7 +11,7 @@ from sources.dumps import comment, csv_text, json_lines, save, tweet_v1
 from traitscope.settings.input import InputSettings
 from traitscope.sources import reading
 from traitscope.sources.plan import plan_reading
-from traitscope.sources.shares import shared_out
+from traitscope.sources.shares import Decompressing, shared_out
 from traitscope.sources.tasks import Threads
 from traitscope.spark.tables import Table
 from traitscope.spark.tasks import SparkTasks
@@ -126,10 +126,18 @@ def test_splitting_a_file_changes_nothing(spark, tmp_path, monkeypatch, text):
 
 
 @pytest.mark.parametrize(
-    ("files", "window_log", "free_gib", "tasks"),
-    [("abc", 31, 2, 1), ("abc", 31, 16, 3), ("a", 31, 4, 1), ("a", 31, 16, 2), ("a", 21, 2, 2)],
+    ("files", "window_log", "free_gib", "tasks", "windows"),
+    [
+        ("abc", 31, 2, 1, 1),
+        ("abc", 31, 16, 3, 3),
+        ("a", 31, 4, 2, 1),
+        ("a", 31, 16, 2, 1),
+        ("abc", 21, 2, 3, 3),
+    ],
 )
-def test_large_windows_wait_for_memory(tmp_path, monkeypatch, files, window_log, free_gib, tasks):
+def test_large_windows_wait_for_memory(
+    tmp_path, monkeypatch, files, window_log, free_gib, tasks, windows
+):
     how = zstandard.ZstdCompressionParameters(window_log=window_log)
     for name in files:
         packer = zstandard.ZstdCompressor(compression_params=how).compressobj()
@@ -142,7 +150,9 @@ def test_large_windows_wait_for_memory(tmp_path, monkeypatch, files, window_log,
     sources = [replace(source, file=replace(source.file, size=2**33)) for source in found]
     spans = {index: source.file.spans(32, "utf-8") for index, source in enumerate(sources)}
     monkeypatch.setattr(psutil, "virtual_memory", lambda: Mock(available=free_gib * 2**30))
-    assert len(shared_out(sources, spans, Threads(2))) == tasks
+    hands = shared_out(sources, spans, Threads(2), tmp_path)
+    assert len(hands) == tasks
+    assert sum(any(isinstance(share, Decompressing) for share in own) for own in hands) == windows
 
 
 def test_later_stages_get_work_for_every_core(spark, tmp_path):

@@ -33,11 +33,11 @@ class Reading:
         return [post[column] for post in self.posts]
 
 
-def read(*paths, **settings):
+def read(*paths, tasks=None, **settings):
     """What ingest makes of the files, in this process. Posts come in the input's order."""
     plan = plan_reading(list(map(str, paths)), InputSettings(**settings))
     with tempfile.TemporaryDirectory() as folder:
-        reading = read_posts(plan, Location.of(folder) / "work", Tasks())
+        reading = read_posts(plan, Location.of(folder) / "work", tasks or Tasks())
         posts, labels = _rows(reading.files), defaultdict(dict)
         for claim in _rows(reading.label_files):
             labels[claim["user_id"]][claim["name"]] = claim["value"]

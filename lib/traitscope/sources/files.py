@@ -21,7 +21,7 @@ import pyarrow as pa
 from traitscope.errors import TraitscopeError, brief
 from traitscope.settings.input import MEBIBYTE
 from traitscope.sources.records import Span, Spans
-from traitscope.sources.stretches import StartsRecord, Stream, Stretch, first_cut
+from traitscope.sources.stretches import Blocks, StartsRecord, Stream, Stretch, first_cut
 from traitscope.store.location import Location
 
 if sys.version_info >= (3, 14):
@@ -113,40 +113,41 @@ class InputFile:
     @contextmanager
     def open(self, span: Span = None, encoding: str = "utf-8") -> Iterator[IO[bytes]]:
         """The content, decompressed and as UTF-8, after any byte-order mark."""
-        with self._open(span, encoding) as (content, _):
-            yield content
+        with self._explaining_failure(), self._explaining_encoding(encoding), ExitStack() as opened:
+            if isinstance(span, Stretch):
+                yield io.BufferedReader(span, _BUFFER)
+            elif span:
+                start, end = span
+                part = opened.enter_context(self.location.open()).get_stream(start, end - start)
+                yield _as_utf8(io.BufferedReader(part, _BUFFER), encoding)
+            else:
+                yield _as_utf8(_decompressed(self._stored(opened), opened), encoding)
 
-    @contextmanager
-    def _open(self, span: Span, encoding: str) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
-        """The content, and the bytes that it comes from."""
-        with self._explaining_failure(), ExitStack() as opened:
-            stored: Any = span
-            if not isinstance(span, Stretch):
-                stored = opened.enter_context(self.location.open())
-            if isinstance(span, tuple):
-                stored = stored.get_stream(span[0], span[1] - span[0])
-            elif self.member and not span:
-                stored = opened.enter_context(zipfile.ZipFile(stored).open(self.member))
-            stream = io.BufferedReader(stored, _BUFFER)
-            if not span and (decompress := _decompressor(stream.peek(10))):
-                stream = io.BufferedReader(opened.enter_context(decompress(stream)), _BUFFER)
-            try:
-                yield stream if isinstance(span, Stretch) else _as_utf8(stream, encoding), stored
-            except UnicodeError:
-                raise TraitscopeError(f"{self}: {wrong_encoding(encoding)}.") from None
+    def _blocks(self, encoding: str, size: int) -> Blocks:
+        with self._explaining_failure(), self._explaining_encoding(encoding), ExitStack() as opened:
+            stored = self._stored(opened)
+            content = _as_utf8(_decompressed(stored, opened), encoding)
+            while block := content.read(size):
+                yield block, stored.tell()
+
+    def _stored(self, opened: ExitStack) -> Any:
+        file = opened.enter_context(self.location.open())
+        return (
+            opened.enter_context(zipfile.ZipFile(file).open(self.member)) if self.member else file
+        )
 
     def starts_with(self, span: Span) -> bool:
         return span.number == 0 if isinstance(span, Stretch) else not span or span[0] == 0
 
     def ends_with(self, span: Span) -> bool:
-        return span.is_last if isinstance(span, Stretch) else not span or span[1] >= self.size
+        return span.is_last() if isinstance(span, Stretch) else not span or span[1] >= self.size
 
     def spans(self, megabytes: float, encoding: str, starts_record: StartsRecord = bool) -> Spans:
         """Parts of about that size, each from the start of a line that begins a record."""
         step = max(1, int(megabytes * MEBIBYTE))
         if self.likely_size() <= step:
             return [None]
-        stream = Stream(partial(self._open, None, encoding), step, starts_record)
+        stream = Stream(partial(self._blocks, encoding), step, starts_record)
         if self.member or encoding not in ("utf-8", "iso8859-1", "cp1252"):
             return stream
         cuts = {0, self.size}
@@ -159,6 +160,13 @@ class InputFile:
                 if cut := first_cut(ahead, starts_record):
                     cuts.add(offset + cut)
         return list(pairwise(sorted(cuts)))
+
+    @contextmanager
+    def _explaining_encoding(self, encoding: str) -> Iterator[None]:
+        try:
+            yield
+        except UnicodeError:
+            raise TraitscopeError(f"{self}: {wrong_encoding(encoding)}.") from None
 
     @contextmanager
     def _explaining_failure(self) -> Iterator[None]:
@@ -193,6 +201,13 @@ def _as_utf8(stream: io.BufferedReader, encoding: str) -> io.BufferedReader:
         stream = io.BufferedReader(recoded, _BUFFER)
     if stream.peek(3).startswith(codecs.BOM_UTF8):
         stream.read(3)
+    return stream
+
+
+def _decompressed(stored: Any, opened: ExitStack) -> io.BufferedReader:
+    stream = io.BufferedReader(stored, _BUFFER)
+    if decompress := _decompressor(stream.peek(10)):
+        return io.BufferedReader(opened.enter_context(decompress(stream)), _BUFFER)
     return stream
 
 

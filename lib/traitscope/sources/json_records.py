@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,6 @@ import msgspec
 import numpy as np
 
 from traitscope.errors import TraitscopeError
-from traitscope.performance import prefetched
 from traitscope.settings.input import MEBIBYTE, InputSettings
 from traitscope.sources.files import InputFile, too_long, wrong_encoding
 from traitscope.sources.records import Damaged, Refused, Span, Spans
@@ -42,11 +41,8 @@ class JsonLines:
         decoder = msgspec.json.Decoder(self.shape)
         limit = int(self.settings.max_record_mb * MEBIBYTE)
         size, lines, block = min(_BLOCK_BYTES, limit), 0, b""
-        with (
-            self.file.open(span, self.settings.encoding or "utf-8") as stream,
-            closing(prefetched(lambda: stream.read(size) + stream.readline(limit))) as blocks,
-        ):
-            for block in blocks:
+        with self.file.open(span, self.settings.encoding or "utf-8") as stream:
+            for block in iter(lambda: stream.read(size) + stream.readline(limit), b""):
                 first = lines + 1
                 lines += _count_lines(block)
                 records = _decode_lines(block, first, lines, decoder)

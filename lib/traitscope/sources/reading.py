@@ -9,6 +9,8 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow as pa
@@ -20,6 +22,7 @@ from traitscope.sources.cleaning import Cleaning
 from traitscope.sources.csv_rows import CutInsideRow
 from traitscope.sources.duplicates import keys_by_bucket, verdicts
 from traitscope.sources.erasure import CLOSED, Erased, Erasures, closed
+from traitscope.sources.handover import Lost
 from traitscope.sources.kept import kept_names, kinds_of, require_earlier_kinds
 from traitscope.sources.parsing import LISTED_DAMAGE, Parsing, Tally
 from traitscope.sources.plan import Plan
@@ -38,6 +41,7 @@ from traitscope.store.schema import USER_KEY
 _KEYS_PER_BUCKET = 1_000_000
 _FILES_PER_CORE = 4
 _FEWEST_POSTS_PER_FILE = 50
+_MENDED_BY_ONE_PIECE = (CutInsideRow, Lost)
 
 
 class Audit(BaseModel):
@@ -132,7 +136,7 @@ def _parse(plan: Plan, staging: Staging, tasks: Tasks, meter: Meter) -> list[lis
     rules = plan.filters, plan.erasures, plan.pseudonyms
     keep = tuple(kept_names(plan.settings).values())
 
-    def parse_shares(_: int, shares: Iterable[Share]) -> Iterator[tuple[int, int, Tally]]:
+    def parse_shares(_: int, shares: Iterable[Share]) -> Iterator[tuple[int, int, Tally | None]]:
         for share in shares:
             for number, tally in share.tallies(
                 lambda p: Parsing(p, staging, keep, *rules).run(), meter
@@ -140,18 +144,30 @@ def _parse(plan: Plan, staging: Staging, tasks: Tasks, meter: Meter) -> list[lis
                 yield share.index, number, tally
 
     def parse(spans: dict[int, Spans]) -> dict[int, list[Tally]]:
-        hands, tallies = shared_out(plan.sources, spans, tasks), defaultdict(list)
-        sent = [(task, share) for task, hand in enumerate(hands) for share in hand]
-        found = tasks.run(sent, Step(len(hands), parse_shares)) if sent else []
-        for index, _, tally in sorted(found, key=lambda each: each[:2]):
-            tallies[index].append(tally)
-        return tallies
+        with TemporaryDirectory("-traitscope", ignore_cleanup_errors=True) as scratch:
+            hands = shared_out(plan.sources, spans, tasks, Path(scratch))
+            sent = [(task, share) for task, hand in enumerate(hands) for share in hand]
+            return _in_order(tasks.run(sent, Step(len(hands), parse_shares)) if sent else [])
 
     tallies = parse(dict(enumerate(source.container.spans() for source in plan.sources)))
-    miscut = [i for i in tallies if any(isinstance(t.refusal, CutInsideRow) for t in tallies[i])]
-    for index in miscut:
+    again = [
+        i for i in tallies if any(isinstance(t.refusal, _MENDED_BY_ONE_PIECE) for t in tallies[i])
+    ]
+    for index in again:
         staging.discard(index)
-    return list((tallies | parse({index: [None] for index in miscut})).values())
+    return list((tallies | parse({index: [None] for index in again})).values())
+
+
+def _in_order(found: list[tuple[int, int, Tally | None]]) -> dict[int, list[Tally]]:
+    """Each source's. Where a task has failed, a piece may have two tallies, or none."""
+    pieces: dict[tuple[int, int], Tally | None] = {}
+    for index, number, tally in found:
+        known = pieces.get((index, number))
+        pieces[index, number] = known if known and known.refusal else tally or known
+    tallies = defaultdict(list)
+    for index, number in sorted(pieces):
+        tallies[index].append(pieces[index, number] or Tally(refusal=Lost()))
+    return tallies
 
 
 def _clean(
