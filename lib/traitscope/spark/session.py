@@ -38,6 +38,8 @@ _DEFAULTS = {
     # Or glibc hands each large tensor back to the kernel, and faults it in again for the next.
     "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(2**25),
     "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(2**27),
+    # Huge pages, without which filling Reddit's zstd window takes longer than decompressing.
+    "spark.executorEnv.GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
 }
 _LOCAL_DEFAULTS = {
     "spark.driver.host": "127.0.0.1",
