@@ -5,6 +5,7 @@ The others keep five fields. They remove no duplicates or Markdown, and check no
 
 import io
 from collections import deque
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -45,7 +46,7 @@ def only_decompress(dump: Path) -> None:
         deque(_blocks(content), 0)
 
 
-def _blocks(content: IO[bytes]):
+def _blocks(content: IO[bytes]) -> Iterator[bytes]:
     return iter(partial(content.read, io.DEFAULT_BUFFER_SIZE * 128), b"")
 
 

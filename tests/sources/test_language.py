@@ -1,14 +1,17 @@
 import csv
 import html
+import itertools
 import re
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from traitscope.text import language
 from traitscope.text.language import is_english
-from traitscope.text.words import count_words, remove_links_and_mentions
+from traitscope.text.words import count_words, remove_links_and_mentions, words_in_bare
 
 ENGLISH = ["lol", "omg yes", "idk man", "no?", "me too", "ugh mondays", "@jose_garcia nice pic"]
 WORDLESS = ["", None, "😀😀", "https://a.example/hola-que-tal", "@bob", "123 !!!"]
@@ -47,3 +50,16 @@ def test_words_are_counted_as_one_pattern_over_the_whole_text_would(texts):
     array = pa.array(["", *texts], pa.string()).slice(1)
     bare = remove_links_and_mentions(array).to_pylist()
     assert count_words(array).to_pylist() == [len(re.findall(r"[^\W\d_]\S*", t)) for t in bare]
+
+
+def test_a_chunks_signs_are_those_that_plain_patterns_give():
+    parts = [*"'’.“1é日K😀\xa0\x00@", "", "s", "t", "ll", "The", "don", "dog", "www."]
+    chunks = pa.array(map("".join, itertools.product(parts, repeat=3)))
+    bare = remove_links_and_mentions(chunks)
+    lowered, telltales = pc.utf8_lower(bare), "|".join(language._TELLTALES.split())
+    words = pc.replace_substring_regex(lowered, r"^\PL+|['’](?:s|d|ll|re|ve)\PL*$|\PL+$", "")
+    assert language._signs(chunks).flatten() == [
+        words_in_bare(bare),
+        pc.match_substring_regex(lowered, rf"^\PL*(?:{telltales})\PL*$".replace("'", "['’]?")),
+        pc.is_in(words, language._common_words()),
+    ]

@@ -62,17 +62,20 @@ class Cleaning:
             posts = self.pseudonyms.replace(self.pseudonyms.replace(posts, "user_id"), "post_id")
             posts = self.pseudonyms.hide_profiles(posts)
         if len(posts):
-            schema = ARRIVALS if self.dumps else POSTS
+            schema = self._schema
             self._write(with_kept(posts.select(schema.names).cast(schema), posts, self.kept), chunk)
         return counts
+
+    @property
+    def _schema(self) -> pa.Schema:
+        left_out = () if self.describes_texts else ("is_english", "n_words")
+        fields = ARRIVALS if self.dumps else POSTS
+        return pa.schema(field for field in fields if field.name not in left_out)
 
     def _with_plain_text(self, posts: pa.Table, format: Format) -> pa.Table:
         """The posts without markup, and with `is_english` and `n_words`."""
         texts = _without_nul(format.plain_text(posts["text"].combine_chunks().fill_null("")))
-        described = {
-            "is_english": pa.repeat(False, len(texts)),
-            "n_words": pa.repeat(0, len(texts)),
-        }
+        described = {}
         if self.describes_texts:
             from traitscope.text.language import describe_texts
 

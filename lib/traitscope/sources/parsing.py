@@ -2,10 +2,11 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from operator import attrgetter
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from msgspec.structs import astuple
 
 from traitscope.errors import TraitscopeError
 from traitscope.settings.input import MEBIBYTE
@@ -152,7 +153,8 @@ class Parsing:
     def _add_batch(self, posts: list[Post]) -> None:
         if not posts:
             return
-        columns = {name: _column(posts, name) for name in Post.__struct_fields__}
+        fields = zip(Post.__struct_fields__, zip(*map(astuple, posts), strict=True), strict=True)
+        columns = {name: _column(values, STAGED_POSTS.field(name).type) for name, values in fields}
         length = pc.binary_length(columns["text"])
         mark = pc.coalesce(columns["created_at"].cast(pa.int64()), length.cast(pa.int64()))
         batch = pa.table({**columns, "length": length, "mark": mark}, STAGED_POSTS)
@@ -190,8 +192,7 @@ class Parsing:
         self._chunk = self._chunk._replace(number=self._chunk.number + 1)
 
 
-def _column(posts: list[Post], name: str) -> pa.Array:
-    values, type_ = list(map(attrgetter(name), posts)), STAGED_POSTS.field(name).type
+def _column(values: tuple[Any, ...], type_: pa.DataType) -> pa.Array:
     # Half of the columns usually hold one value throughout.
     if values[0] is values[-1] and values.count(values[0]) == len(values):
         return pa.repeat(pa.scalar(values[0], type_), len(values))

@@ -46,7 +46,7 @@ class Plan:
     is_inbox: bool
     # What the columns of `--keep` have held in earlier nights.
     earlier_kinds: dict[str, Kind] = field(default_factory=dict)
-    # Without this every post is foreign and has no words, which spares a quick look a second.
+    # Without this the posts lack `is_english` and `n_words`, which spares a quick look a second.
     describes_texts: bool = True
 
     @classmethod

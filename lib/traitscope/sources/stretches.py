@@ -58,7 +58,7 @@ class Stream:
             cutter = _Cutter(blocks, self.starts_record)
             for number in count():
                 # They grow slowly, so that the readers end close together and few bytes wait.
-                steps = min(max(math.sqrt(cutter.bytes_read / self.step) / 4, 1 / 4), 8)
+                steps = min(max(math.sqrt(cutter.bytes_read / self.step) / 3, 1 / 4), 8)
                 start, own = cutter.position, cutter.up_to_a_cut(steps * self.step)
                 yield Stretch(number, own, lambda: cutter.has_ended)
                 deque(own, 0)

@@ -1,6 +1,5 @@
 """Which posts are English. Plain English shows in its small words; fastText judges the rest."""
 
-import string
 from functools import cache
 from importlib.metadata import distribution
 from itertools import islice
@@ -25,8 +24,8 @@ _TELLTALES = """
     too up very want way well were what when where which who why with work would yeah yes you you're
     your
 """
-_TELLTALE = rf"^\PL*(?:{'|'.join(_TELLTALES.split())})\PL*$".replace("'", "['’]?")
-_NOT_LETTERS = string.punctuation + string.digits + " "
+_TELLTALE_SPELLINGS = _TELLTALES + _TELLTALES.replace("'", "’") + _TELLTALES.replace("'", "")
+_CLITIC = "['’](?:s|d|ll|re|ve)$"
 _PLAIN_SHARE = 0.2
 _PLAINLY_KNOWN = 0.8
 _COMMON_WORDS = 20_000
@@ -70,21 +69,25 @@ def _language_and_words(texts: pa.Array) -> tuple[pa.BooleanArray, pa.Array]:
 @Remembered
 def _signs(chunks: pa.Array) -> pa.StructArray:
     bare = remove_links_and_mentions(chunks)
-    pieces = pc.ascii_trim(pc.utf8_lower(bare), _NOT_LETTERS)
-    # Most are now one plain word, and are spared the slow patterns.
+    pieces = _from_letter_to_letter(pc.utf8_lower(bare))
+    # Most are now one plain word, and counting words with a pattern is slow.
     is_odd = pc.invert(pc.ascii_is_alpha(pieces))
-    words = changed_where(pieces, is_odd, _without_ends)
+    words = changed_where(pieces, is_odd, lambda odd: pc.replace_substring_regex(odd, _CLITIC, ""))
     counts = words_in_bare(bare.filter(is_odd))
     signs = {
         "n_words": pc.replace_with_mask(pa.repeat(1, len(bare)).cast(counts.type), is_odd, counts),
-        "is_telltale": pc.match_substring_regex(pieces, _TELLTALE),
+        "is_telltale": pc.is_in(pieces, pa.array(_TELLTALE_SPELLINGS.split())),
         "is_common": pc.is_in(words, _common_words()),
     }
     return pa.StructArray.from_arrays(list(signs.values()), list(signs))
 
 
-def _without_ends(pieces: pa.Array) -> pa.Array:
-    return pc.replace_substring_regex(pieces, r"^\PL+|['’](?:s|d|ll|re|ve)\PL*$|\PL+$", "")
+def _from_letter_to_letter(pieces: pa.Array) -> pa.Array:
+    """Trims by a list of characters. A pattern would take longer just to be compiled."""
+    rarer = "".join(pieces.filter(pc.invert(pc.string_is_ascii(pieces))).to_pylist())
+    characters = pa.array({*rarer, *map(chr, range(128))})
+    others = characters.filter(pc.match_substring_regex(characters, r"\PL"))
+    return pc.utf8_trim(pieces, "".join(others.to_pylist()))
 
 
 def _foreignness(text: str) -> float:
