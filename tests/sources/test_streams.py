@@ -13,7 +13,10 @@ from sources.dumps import comment, csv_text, json_lines, save
 from traitscope.errors import TraitscopeError
 from traitscope.sources import files
 from traitscope.sources.handover import Handover
-from traitscope.sources.parsing import Parsing
+from traitscope.sources.parsing import Parsing, Tally
+from traitscope.sources.records import Refused
+from traitscope.sources.shares import Helping
+from traitscope.sources.stretches import Stretch
 from traitscope.sources.tasks import Tasks, Threads
 
 SMALL = {"split_mb": 2**-10}
@@ -129,3 +132,14 @@ def test_a_refusal_names_its_line_in_the_whole_stream(tmp_path, tasks):
     dump = save(tmp_path / "a.gz", gzip.compress(content.encode()))
     with pytest.raises(TraitscopeError, match="line 501: a record is over"):
         dumps.read(dump, tasks=tasks, max_record_mb=0.02, **SMALL)
+
+
+def test_a_task_takes_no_more_after_a_refusal(tmp_path):
+    """Or a file that is refused throughout would be decompressed to its end."""
+    handover = Handover.opened(tmp_path / "handover", most_waiting=2)
+    for number in range(2):
+        assert handover.offer(Stretch(number, iter([b"a\n", b"b\n"]), bool))
+    handover.close()
+    tallies = Helping(None, 0, handover).tallies(lambda _: Tally(refusal=Refused()), None)
+    assert [number for number, _ in tallies] == [0]
+    assert [stretch.read() for stretch in handover.taken()] == [b"a\nb\n"]

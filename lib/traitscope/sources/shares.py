@@ -12,7 +12,7 @@ from traitscope.sources.handover import Handover
 from traitscope.sources.parsing import Piece, Tally
 from traitscope.sources.records import Span, Spans
 from traitscope.sources.source import Source
-from traitscope.sources.stretches import Stream
+from traitscope.sources.stretches import Stream, Stretch
 from traitscope.sources.tasks import Tasks
 from traitscope.store.progress import Meter
 
@@ -35,6 +35,9 @@ class Share:
 
     def tallies(self, parse: Parse, meter: Meter) -> Tallies:
         raise NotImplementedError
+
+    def _piece(self, stretch: Stretch) -> Piece:
+        return Piece(self.source, self.index, stretch.number, stretch)
 
 
 @dataclass(frozen=True)
@@ -62,8 +65,8 @@ class Decompressing(Share):
     def tallies(self, parse: Parse, meter: Meter) -> Tallies:
         with closing(self.handover) if self.handover else nullcontext():
             yield from self._up_to_a_refusal(parse, meter)
-        if self.handover:
-            yield from Helping(self.source, self.index, self.handover).tallies(parse, meter)
+        for left in self.handover.taken() if self.handover else ():
+            yield left.number, parse(self._piece(left))
 
     def _up_to_a_refusal(self, parse: Parse, meter: Meter) -> Tallies:
         def passed(number: int, stored_bytes: int) -> None:
@@ -79,7 +82,7 @@ class Decompressing(Share):
                     if self.handover and self.handover.offer(stretch):
                         yield number, None
                         continue
-                    yield number, (tally := parse(Piece(self.source, self.index, number, stretch)))
+                    yield number, (tally := parse(self._piece(stretch)))
                     if tally.refusal:
                         return
         except TraitscopeError as error:
@@ -88,13 +91,15 @@ class Decompressing(Share):
 
 @dataclass(frozen=True)
 class Helping(Share):
-    """Whichever stretches it can take over."""
+    """Whichever stretches it can take over, up to a refusal."""
 
     handover: Handover
 
     def tallies(self, parse: Parse, meter: Meter) -> Tallies:
         for stretch in self.handover.taken():
-            yield stretch.number, parse(Piece(self.source, self.index, stretch.number, stretch))
+            yield stretch.number, (tally := parse(self._piece(stretch)))
+            if tally.refusal:
+                return
 
 
 def shared_out(
