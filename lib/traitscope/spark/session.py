@@ -40,6 +40,8 @@ _DEFAULTS = {
     "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(2**27),
     # Arrow's own allocator does so too, and shares nothing with numpy.
     "spark.executorEnv.ARROW_DEFAULT_MEMORY_POOL": "system",
+    # Huge pages, without which filling Reddit's zstd window takes longer than decompressing.
+    "spark.executorEnv.GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
 }
 _LOCAL_DEFAULTS = {
     "spark.driver.host": "127.0.0.1",

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from traitscope.chunks import Chunks
+from traitscope.store.arrow_tables import changed_where
 from traitscope.strings import Remembered
 from traitscope.text.words import remove_links_and_mentions, words_in_bare
 
@@ -23,7 +24,8 @@ _TELLTALES = """
     too up very want way well were what when where which who why with work would yeah yes you you're
     your
 """
-_TELLTALE = rf"^\PL*(?:{'|'.join(_TELLTALES.split())})\PL*$".replace("'", "['’]?")
+_TELLTALE_SPELLINGS = _TELLTALES + _TELLTALES.replace("'", "’") + _TELLTALES.replace("'", "")
+_CLITIC = "['’](?:s|d|ll|re|ve)$"
 _PLAIN_SHARE = 0.2
 _PLAINLY_KNOWN = 0.8
 _COMMON_WORDS = 20_000
@@ -67,14 +69,25 @@ def _language_and_words(texts: pa.Array) -> tuple[pa.BooleanArray, pa.Array]:
 @Remembered
 def _signs(chunks: pa.Array) -> pa.StructArray:
     bare = remove_links_and_mentions(chunks)
-    pieces = pc.utf8_lower(bare)
-    words = pc.replace_substring_regex(pieces, r"^\PL+|['’](?:s|d|ll|re|ve)\PL*$|\PL+$", "")
+    pieces = _from_letter_to_letter(pc.utf8_lower(bare))
+    # Most are now one plain word, and counting words with a pattern is slow.
+    is_odd = pc.invert(pc.ascii_is_alpha(pieces))
+    words = changed_where(pieces, is_odd, lambda odd: pc.replace_substring_regex(odd, _CLITIC, ""))
+    counts = words_in_bare(bare.filter(is_odd))
     signs = {
-        "n_words": words_in_bare(bare),
-        "is_telltale": pc.match_substring_regex(pieces, _TELLTALE),
+        "n_words": pc.replace_with_mask(pa.repeat(1, len(bare)).cast(counts.type), is_odd, counts),
+        "is_telltale": pc.is_in(pieces, pa.array(_TELLTALE_SPELLINGS.split())),
         "is_common": pc.is_in(words, _common_words()),
     }
     return pa.StructArray.from_arrays(list(signs.values()), list(signs))
+
+
+def _from_letter_to_letter(pieces: pa.Array) -> pa.Array:
+    """Trims by a list of characters. A pattern would take longer just to be compiled."""
+    rarer = "".join(pieces.filter(pc.invert(pc.string_is_ascii(pieces))).to_pylist())
+    characters = pa.array({*rarer, *map(chr, range(128))})
+    others = characters.filter(pc.match_substring_regex(characters, r"\PL"))
+    return pc.utf8_trim(pieces, "".join(others.to_pylist()))
 
 
 def _foreignness(text: str) -> float:
