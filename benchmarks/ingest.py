@@ -14,7 +14,7 @@ import duckdb
 import polars as pl
 import zstandard
 from reddit_dump import reddit_file
-from timing import REPEATS, WORK, command, report, seconds
+from timing import WORK, command, in_turns, seconds
 from usual_script import FIELDS, decompressed, usual_script
 
 COMMENTS = 1_000_000
@@ -69,7 +69,4 @@ if __name__ == "__main__":
         "Polars": partial(seconds, partial(with_polars, narrow)),
         "decompressing alone": partial(seconds, partial(only_decompress, dump)),
     }
-    rounds = [[reading(dump, 2), *(work() for work in peers.values())] for _ in range(REPEATS)]
-    ours, *others = zip(*rounds, strict=True)
-    for name, theirs in zip(peers, others, strict=True):
-        report("ingest, start-up aside", name, ours, theirs)
+    in_turns("ingest, start-up aside", partial(reading, dump, 2), peers)

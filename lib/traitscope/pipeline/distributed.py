@@ -30,7 +30,7 @@ from traitscope.store.progress import UNWATCHED, Meter, Progress
 from traitscope.store.schema import POST_KEY, USER_KEY
 
 # One task merges the states of about this much of the posts' Parquet.
-_BYTES_PER_BUCKET = 2**26
+_BYTES_PER_BUCKET = 2**25
 # About a minute of an encoder on a processor, so that a lost task costs little.
 _TEXTS_IN_A_TASK = 20_000
 _MOST_CORES = 10_000
