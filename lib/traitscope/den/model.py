@@ -35,7 +35,7 @@ from traitscope.text.dictionary import Dictionary
 # Users x views in one pass through the network; its activations grow with both.
 _VIEWS_AT_ONCE = {"cpu": 48, "cuda": 512}
 # Posts x views in one pass through the linear branch, whose counts should stay in the cache.
-_COUNTED_AT_ONCE = 8192
+_COUNTED_AT_ONCE = 16384
 
 
 @dataclass
