@@ -26,7 +26,7 @@ $(VENV)/.dev: $(VENV)/.job
 	touch $@
 
 demo: $(VENV)/.job
-	$(BIN)/traitscope score examples/demo.jsonl --attributes examples/demo_members.csv --out out/demo
+	$(BIN)/traitscope score examples/demo.jsonl --attributes examples/demo_members.csv --out demo-out
 
 # One process leaves a core idle, so two groups run at a time. A folder's tests share their fixtures.
 RUNS := tests/scorers tests/released tests/operations tests/report tests/spark tests/store

@@ -74,6 +74,12 @@ def test_a_shell_line_names_what_exists(page, line, tmp_path, monkeypatch):
         assert os.access(ROOT / line.program, os.X_OK)
 
 
+def test_the_demo_leaves_free_the_folders_that_the_manual_writes_to():
+    (demo,) = re.findall(r"--out ([\w-]+)", (ROOT / "Makefile").read_text())
+    used = {name for page in PAGES for name in re.findall(r"--out ([\w-]+)", page.read_text())}
+    assert "out" in used and demo not in used
+
+
 def test_the_tutorial_leaves_a_table_and_a_figure_for_the_paper(tutorial):
     assert len(pd.read_csv(tutorial / "users.csv")) == 41
     assert "pen_psychoticism" in set(pd.read_csv(tutorial / "comparison.csv").measure)
