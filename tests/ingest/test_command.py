@@ -150,7 +150,7 @@ def test_large_windows_wait_for_memory(
     sources = [replace(source, file=replace(source.file, size=2**33)) for source in found]
     spans = {index: source.file.spans(32, "utf-8") for index, source in enumerate(sources)}
     monkeypatch.setattr(psutil, "virtual_memory", lambda: Mock(available=free_gib * 2**30))
-    hands = shared_out(sources, spans, Threads(2), tmp_path)
+    hands = shared_out(sources, spans, Threads(2), Location.of(tmp_path))
     assert len(hands) == tasks
     assert sum(any(isinstance(share, Decompressing) for share in own) for own in hands) == windows
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import traitscope
@@ -46,3 +47,10 @@ def test_a_batch_of_periods_alone_is_not_given_to_a_scorer_without_periods(tmp_p
     given = Table(None, [folder / "states"], states.schema)
     user_table(scoring, given, "stacked", folder / "users", Meter())
     assert list(pd.read_parquet(tmp_path / "users").words) == [1, 2, 3]
+
+
+@pytest.mark.parametrize("command", [traitscope.score, traitscope.ingest])
+def test_results_have_the_compression_that_every_reader_knows(command, tmp_path):
+    command(DEMO, tmp_path / "out", settings={"output.text": True})
+    files = map(pq.read_metadata, (tmp_path / "out").rglob("*.parquet"))
+    assert {file.row_group(0).column(0).compression for file in files} == {"SNAPPY"}

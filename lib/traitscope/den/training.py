@@ -172,8 +172,8 @@ def _branch_fitter(
 
     def profile(graph: UserGraph, shown: np.ndarray) -> Profile:
         found = model.features.profile([graph], model.dictionary, [shown])
-        # Its table has spare room, which a kept one must not hold on to.
-        return found._replace(words=found.words.copy())
+        # Its tables have spare room, which a kept one must not hold on to.
+        return found._replace(word_columns=found.word_columns.copy(), words=found.words.copy())
 
     # Each is needed four times. As many are kept as a block of the regression holds anyway.
     kept: dict[int, Profile] = {}

@@ -23,7 +23,13 @@ from traitscope.spark.connect import Uploaded, is_connect
 from traitscope.spark.devices import ANY_PROCESSOR, Hardware
 from traitscope.spark.tables import Batches, Table, column
 from traitscope.spark.tasks import TableFile, bytes_of, on_files
-from traitscope.store.arrow_tables import parquet_files, read_arrow, with_columns, write_parquet
+from traitscope.store.arrow_tables import (
+    WORKING_CODEC,
+    parquet_files,
+    read_arrow,
+    with_columns,
+    write_parquet,
+)
 from traitscope.store.checkpoints import once
 from traitscope.store.location import Location
 from traitscope.store.progress import UNWATCHED, Meter, Progress
@@ -126,7 +132,7 @@ def _merge(
 ) -> Iterator[tuple[int, dict[str, list[int]]]]:
     merged = scoring.merge(parts)
     table = merged.to_arrow()
-    write_parquet(file, table)
+    write_parquet(file, table, WORKING_CODEC)
     corpus_sums = {}
     if wanted := [scorer for scorer in scoring.scorers if scorer.name in calibrating]:
         users = overall(table) if scoring.window else table

@@ -1,7 +1,7 @@
 """Starts the pipeline for `score`. A night with nothing to do ends before Spark is imported."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -33,6 +33,7 @@ class ScoreJob:
         from traitscope.pipeline.reading import read_dump
         from traitscope.pipeline.run import plan_input, running
         from traitscope.pipeline.score import Update, score_update
+        from traitscope.store.arrow_tables import WORKING_CODEC
 
         attributes = self._attributes
         plan = plan_input(self.inputs, self.out, self.settings)
@@ -48,7 +49,7 @@ class ScoreJob:
             needs_spark=has_periods or bool(self.own_scorers),
         ) as run:
             scorers = self._scorers(run)
-            update = Update(run, read_dump(run, plan))
+            update = Update(run, read_dump(run, replace(plan, codec=WORKING_CODEC)))
             run.commit(score_update(update, scorers, self.settings.score.window, attributes))
 
     def run_night(self, *, is_backfill: bool) -> None:

@@ -30,7 +30,6 @@ from traitscope.scorers.base import Fitted, Scorer
 from traitscope.sources.attributes import AttributeTable
 from traitscope.sources.kept import kept_names
 from traitscope.sources.tasks import Tasks
-from traitscope.spark.devices import ANY_PROCESSOR
 from traitscope.spark.tables import Table, write_table
 from traitscope.spark.workspace import Workspace
 from traitscope.store.arrow_tables import parquet_files, with_columns
@@ -244,7 +243,7 @@ def _finished(run: Run, scored: ScoredPosts, table: str, folder: Location, meter
 
     def write(checkpoint: Location) -> None:
         # Only a transformer is slow enough to pay for Spark's evening out of the texts.
-        if run.session and hardware_of(readers) != ANY_PROCESSOR:
+        if run.session and hardware_of(readers).has_transformer:
             evened = balanced(states, scored.measured.n_texts)
             write_table(user_rows(scoring, evened, table, meter), checkpoint / "rows")
         else:

@@ -36,6 +36,7 @@ class Cleaning:
     dumps: list[str] | None
     kept: dict[str, Kind]
     describes_texts: bool
+    codec: str
 
     def clean(
         self, chunk: Chunk, verdicts: Iterable[pd.DataFrame], erasures: Erasures
@@ -109,7 +110,7 @@ class Cleaning:
         size = math.ceil(len(posts) / math.ceil(len(posts) / self.posts_per_file))
         for start in range(0, len(posts), size):
             name = "-".join(f"{number:06}" for number in (*chunk, start))
-            write_parquet(self.target / f"{name}.parquet", posts.slice(start, size))
+            write_parquet(self.target / f"{name}.parquet", posts.slice(start, size), self.codec)
 
 
 def _without_nul(texts: pa.Array) -> pa.Array:

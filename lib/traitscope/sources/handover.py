@@ -36,7 +36,7 @@ class Handover:
 
     @classmethod
     def opened(cls, folder: Path, most_waiting: int) -> Self:
-        folder.mkdir()
+        folder.mkdir(parents=True)
         (folder / _OPEN).touch()
         return cls(folder, most_waiting)
 

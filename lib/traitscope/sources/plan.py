@@ -25,6 +25,7 @@ from traitscope.sources.refusals import Empty, list_columns
 from traitscope.sources.source import Source
 from traitscope.sources.table import LabelTable, Table
 from traitscope.sources.user_lists import read_names
+from traitscope.store.arrow_tables import RESULT_CODEC
 from traitscope.store.checkpoints import digest_of, lasting_digest
 from traitscope.store.manifest import Kind
 
@@ -48,6 +49,8 @@ class Plan:
     earlier_kinds: dict[str, Kind] = field(default_factory=dict)
     # Without this the posts lack `is_english` and `n_words`, which spares a quick look a second.
     describes_texts: bool = True
+    # Of the files that the posts are written to.
+    codec: str = RESULT_CODEC
 
     @classmethod
     def of(
@@ -111,9 +114,8 @@ class Plan:
         names.append([layout_file(settings).hex()])
         erased = sorted(self.erasures.listings), sorted(self.erasures.accounts)
         key = self.pseudonyms and self.pseudonyms.fingerprint
-        return digest_of(
-            self.stamps, settings, names, erased, key, self.is_inbox, self.earlier_kinds
-        )
+        shape = self.is_inbox, self.earlier_kinds, self.codec
+        return digest_of(self.stamps, settings, names, erased, key, *shape)
 
 
 def plan_reading(inputs: list[str], settings: InputSettings) -> Plan:

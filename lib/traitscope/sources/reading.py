@@ -9,8 +9,6 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow as pa
@@ -144,10 +142,11 @@ def _parse(plan: Plan, staging: Staging, tasks: Tasks, meter: Meter) -> list[lis
                 yield share.index, number, tally
 
     def parse(spans: dict[int, Spans]) -> dict[int, list[Tally]]:
-        with TemporaryDirectory("-traitscope", ignore_cleanup_errors=True) as scratch:
-            hands = shared_out(plan.sources, spans, tasks, Path(scratch))
-            sent = [(task, share) for task, hand in enumerate(hands) for share in hand]
-            return _in_order(tasks.run(sent, Step(len(hands), parse_shares)) if sent else [])
+        hands = shared_out(plan.sources, spans, tasks, staging.stretches)
+        sent = [(task, share) for task, hand in enumerate(hands) for share in hand]
+        found = tasks.run(sent, Step(len(hands), parse_shares)) if sent else []
+        staging.stretches.delete()
+        return _in_order(found)
 
     tallies = parse(dict(enumerate(source.container.spans() for source in plan.sources)))
     again = [
@@ -195,6 +194,7 @@ def _clean(
         [source.file.location.identity for source in plan.sources] if plan.is_inbox else None,
         kinds,
         plan.describes_texts,
+        plan.codec,
     )
     dumps, pseudonyms = cleaning.dumps, cleaning.pseudonyms
     buckets, hands = math.ceil(rows / _KEYS_PER_BUCKET), tasks.deal(list(sizes.values()))

@@ -14,6 +14,7 @@ from traitscope.sources.records import Span, Spans
 from traitscope.sources.source import Source
 from traitscope.sources.stretches import Stream, Stretch
 from traitscope.sources.tasks import Tasks
+from traitscope.store.location import Location
 from traitscope.store.progress import Meter
 
 _LARGE_FILE = 2**24
@@ -103,12 +104,10 @@ class Helping(Share):
 
 
 def shared_out(
-    sources: Sequence[Source], spans: Mapping[int, Spans], tasks: Tasks, scratch: Path
+    sources: Sequence[Source], spans: Mapping[int, Spans], tasks: Tasks, scratch: Location
 ) -> list[list[Share]]:
-    """Each task's. Every large share has a task, unless their zstd windows would not all fit.
-
-    `scratch` is an empty folder on this machine.
-    """
+    """Each task's. Every large share has a task, unless their zstd windows would not all fit."""
+    nearby = Path(scratch.address) if tasks.is_local and scratch.is_local else None
     at_once = _most_at_once([sources[index] for index in spans], tasks)
     streams = [sources[i].file.size for i, own in spans.items() if isinstance(own, Stream)]
     shares: list[Share] = []
@@ -117,7 +116,7 @@ def shared_out(
         if isinstance(own, Stream):
             fair = round(at_once * source.file.size / sum(streams))
             readers = min(max(fair, 1), _MOST_READERS)
-            shares += _of_stream(source, index, own, readers, scratch if tasks.is_local else None)
+            shares += _of_stream(source, index, own, readers, nearby)
         else:
             shares += [OneSpan(source, index, n, len(own), span) for n, span in enumerate(own)]
     large = sum(share.source.file.size > _LARGE_FILE for share in shares)

@@ -51,6 +51,10 @@ class Staging:
     def names(self) -> Location:
         return self.folder / "names"
 
+    @property
+    def stretches(self) -> Location:
+        return self.folder / "stretches"
+
     def write_names(self, chunk: Chunk, names: pa.Table) -> None:
         write_parquet(self.names / _path(chunk, ".parquet"), names)
 

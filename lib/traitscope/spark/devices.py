@@ -35,6 +35,7 @@ class Hardware:
     # With a GPU in local mode: how many tasks may use it, and the cores of each.
     most_tasks: int = 0
     cores: int = 0
+    has_transformer: bool = True
 
     def few_at_once(self, rows: Parted) -> Parted:
         """The input of a stage of the encoder. Every task's process takes memory on the GPU."""
@@ -80,7 +81,7 @@ class Hardware:
 
 
 # For a static encoder, which gains nothing from a GPU or another precision.
-ANY_PROCESSOR = Hardware(is_local=False, gpus_per_task=0, wanted="cpu")
+ANY_PROCESSOR = Hardware(is_local=False, gpus_per_task=0, wanted="cpu", has_transformer=False)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from traitscope.store.location import Location
 
 _HASHED_AT_ONCE = 2**16
+# In zstd, posts take a third less room and under half the time to read. Some builds of R lack it.
+RESULT_CODEC, WORKING_CODEC = "snappy", "zstd"
 _SELDOM_REPEATED = ("post_id", "text", "hash", "sums")
 
 
@@ -72,14 +74,16 @@ def parquet_files(folder: Location) -> list[Location]:
     return [file for file in folder.children() if file.name.endswith(".parquet")]
 
 
-def write_parquet(file: Location, table: pa.Table) -> None:
+def write_parquet(file: Location, table: pa.Table, codec: str = RESULT_CODEC) -> None:
     sink = pa.BufferOutputStream()
-    with parquet_writer(sink, table.schema) as writer:
+    with parquet_writer(sink, table.schema, codec) as writer:
         writer.write_table(table)
     file.write_bytes(sink.getvalue())
 
 
-def parquet_writer(sink: pa.NativeFile, schema: pa.Schema) -> pq.ParquetWriter:
+def parquet_writer(
+    sink: pa.NativeFile, schema: pa.Schema, codec: str = RESULT_CODEC
+) -> pq.ParquetWriter:
     # A dictionary of fractions takes twice as long to write, and saves little.
     repetitive = [
         field.name
@@ -87,9 +91,8 @@ def parquet_writer(sink: pa.NativeFile, schema: pa.Schema) -> pq.ParquetWriter:
         if field.name not in _SELDOM_REPEATED and not pa.types.is_floating(field.type)
     ]
     # Statistics of the other columns would only copy posts into the file's footer.
-    # Posts in zstd take a third less room than in Snappy, and under half the time to read.
     return pq.ParquetWriter(
-        sink, schema, compression="zstd", use_dictionary=repetitive, write_statistics=["created_at"]
+        sink, schema, compression=codec, use_dictionary=repetitive, write_statistics=["created_at"]
     )
 
 
