@@ -8,6 +8,7 @@ import argparse
 import tempfile
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial, reduce
 from statistics import median
 
@@ -69,6 +70,7 @@ class Fit:
     """Two shards in two threads, synchronised as on Spark."""
 
     def __init__(self, halves: list[Documents], design: Design, settings: SldaSettings) -> None:
+        design = replace(design, n_unseeded=settings.unseeded_topics)
         with tempfile.TemporaryDirectory() as folder:
             place = Location.of(folder)
             digests = {n: write_shard(place, n, half) for n, half in enumerate(halves)}
@@ -111,6 +113,7 @@ class Race:
         self.held_out = held_out.keeping(self.design.counts[held_out.terms] > 0)
 
     def likelihood(self, phi: np.ndarray, settings: SldaSettings) -> float:
+        assert phi.shape[1] == len(self.design.seeds) + settings.unseeded_topics
         alpha = np.full(phi.shape[1], settings.alpha)
         return np.divide(*completion_log_likelihood(self.held_out, phi, alpha))
 

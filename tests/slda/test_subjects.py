@@ -103,6 +103,21 @@ def test_a_word_counts_once_in_a_post_and_a_users_name_is_in_no_subject(spark, t
     assert [is_topical[word] for word in ("zorblax", "quuxify", "rocket")] == [False, False, True]
 
 
+def test_a_clusters_tasks_and_one_machines_threads_give_the_same_fit(spark, tmp_path, monkeypatch):
+    rows = spark.createDataFrame(
+        [("test", "post", str(n), str(n), True, text) for n, text in enumerate(TEXTS)],
+        ["platform", "kind", "post_id", "user_id", "is_english", "text"],
+    )
+    settings, folder = SldaSettings(unseeded_topics=4, max_rounds=2), Location.of(tmp_path)
+    posts = tokenise_posts(table_of(rows, tmp_path), folder / "words", Designer(settings).rules)
+    design, counts = design_topics(posts, Designer(settings)), []
+    for name in ("threads", "tasks"):
+        monkeypatch.setattr("traitscope.spark.tasks.is_local", lambda _, n=name: n == "threads")
+        shards = write_shards(posts, design, 3, folder / name / "shards")
+        counts.append(fit(design, shards, settings, folder / name / "fit").counts)
+    assert counts[0].any() and (counts[0] == counts[1]).all()
+
+
 def test_a_narrow_corpus_gets_no_subject_twice(tmp_path):
     texts, topics = planted_posts(3000)
     found = score_texts(fit_texts(texts, SldaSettings(), tmp_path), texts).subject

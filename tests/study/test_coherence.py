@@ -39,7 +39,8 @@ def gensims(posts, topics, **options):
     return np.transpose(by_measure)
 
 
-def test_counted_on_spark_it_is_gensims(spark, tmp_path):
+def test_counted_on_spark_it_is_gensims(spark, tmp_path, monkeypatch):
+    monkeypatch.setattr("traitscope.spark.tasks.is_local", lambda _: False)
     texts, _ = planted_posts(300)
     rows = [("test", "post", str(n), str(n), True, text) for n, text in enumerate(texts)]
     columns = ["platform", "kind", "post_id", "user_id", "is_english", "text"]

@@ -1,4 +1,4 @@
-"""SLDA's shards on Spark: written from the posts' tokens, and swept by tasks."""
+"""SLDA's shards on Spark: written from the posts' tokens, and swept by tasks or threads."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -13,7 +13,7 @@ from traitscope.scorers.topics.words import Tokenised
 from traitscope.slda.design import Design
 from traitscope.slda.documents import Documents
 from traitscope.slda.shards import Integers, Shards, default_shard_count, write_shard
-from traitscope.sources.tasks import Shared, Step, Tasks
+from traitscope.sources.tasks import Shared, Step, Tasks, Threads
 from traitscope.spark.tasks import TableFile, on_files
 from traitscope.store.arrow_tables import parted, read_arrow, write_arrow
 from traitscope.store.location import Location
@@ -37,7 +37,9 @@ def write_shards(posts: Tokenised, design: Design, n_shards: int, folder: Locati
     with tasks.sharing(design) as shared:
         encode = partial(_encode, shared, n_shards, folder)
         digests = dict(on_files(tasks, [(posts.batches, encode)], send, write))
-    return Shards(folder, digests, partial(_run_tasks, tasks))
+    # Sweeps need no interpreter, and on one machine a job for each round would double their time.
+    sweeping = Threads(tasks.cores) if tasks.is_local else tasks
+    return Shards(folder, digests, partial(_run_tasks, sweeping))
 
 
 def _encode(
